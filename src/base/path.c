@@ -1,0 +1,82 @@
+#include "base/path.h"
+
+#include <string.h>
+
+/* Whether a component is empty, `.` or `..`. */
+static bool is_dots(const char *component, size_t length)
+{
+    return length <= 2 && strspn(component, ".") >= length;
+}
+
+bool path_is_clean(const char *path)
+{
+    if (path[0] != '/')
+        return false;
+    if (path[1] == '\0')
+        return true;
+    while (*path) {
+        size_t length = strcspn(++path, "/");
+        if (is_dots(path, length))
+            return false;
+        path += length;
+    }
+    return true;
+}
+
+void path_normalise(char *path)
+{
+    char *end = path;
+    for (const char *next = path; *next;) {
+        size_t length = strcspn(++next, "/");
+        if (!is_dots(next, length)) {
+            *end++ = '/';
+            memmove(end, next, length);
+            end += length;
+        } else if (length == 2) {
+            while (end > path && *--end != '/')
+                continue;
+        }
+        next += length;
+    }
+    if (end == path)
+        *end++ = '/';
+    *end = '\0';
+}
+
+bool path_covers(const char *ancestor, const char *path)
+{
+    size_t length = ancestor[1] == '\0' ? 0 : strlen(ancestor);
+    return strncmp(ancestor, path, length) == 0 && (path[length] == '\0' || path[length] == '/');
+}
+
+static int sort_weight(char byte)
+{
+    return byte == '\0' ? 0 : byte == '/' ? 1 : (unsigned char)byte + 1;
+}
+
+int path_compare(const char *left, const char *right)
+{
+    while (*left && *left == *right) {
+        left++;
+        right++;
+    }
+    return sort_weight(*left) - sort_weight(*right);
+}
+
+char *path_join(struct arena *arena, const char *directory, const char *name)
+{
+    size_t length = strcmp(directory, "/") == 0 ? 0 : strlen(directory);
+    size_t name_size = strlen(name) + 1;
+    char *path = arena_allocate(arena, length + 1 + name_size, 1);
+    if (!path)
+        return NULL;
+    *(char *)mempcpy(path, directory, length) = '/';
+    memcpy(path + length + 1, name, name_size);
+    return path;
+}
+
+char *path_parent(struct arena *arena, const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return arena_copy_bytes(arena, path, slash && slash != path ? (size_t)(slash - path) : 1);
+}

@@ -1,0 +1,189 @@
+#include "base/text.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    LONGEST_SUGGESTION = 64
+};
+
+void text_release(struct text *text)
+{
+    free(text->data);
+    *text = (struct text){0};
+}
+
+static bool reserve(struct text *text, size_t more)
+{
+    if (text->failed || more > SIZE_MAX / 4) {
+        text->failed = true;
+        return false;
+    }
+    size_t needed = text->length + more + 1;
+    if (needed <= text->capacity)
+        return true;
+    size_t capacity = needed < 64 ? 128 : needed + needed / 2;
+    char *data = realloc(text->data, capacity);
+    if (!data) {
+        text->failed = true;
+        return false;
+    }
+    text->data = data;
+    text->capacity = capacity;
+    return true;
+}
+
+void text_append_bytes(struct text *text, const void *bytes, size_t length)
+{
+    if (!reserve(text, length))
+        return;
+    if (length > 0)
+        memcpy(text->data + text->length, bytes, length);
+    text->length += length;
+    text->data[text->length] = '\0';
+}
+
+void text_append(struct text *text, const char *string)
+{
+    text_append_bytes(text, string, strlen(string));
+}
+
+void text_format(struct text *text, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    size_t length = (size_t)vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+    if (!reserve(text, length))
+        return;
+    va_start(arguments, format);
+    vsnprintf(text->data + text->length, length + 1, format, arguments);
+    va_end(arguments);
+    text->length += length;
+}
+
+void text_append_escaped(struct text *text, const char *string)
+{
+    for (size_t left = strlen(string); left > 0;) {
+        uint32_t character;
+        size_t size = utf8_decode(string, left, &character);
+        if (text_is_printable(character))
+            text_append_bytes(text, string, size);
+        else
+            for (size_t i = 0; i < size; i++)
+                text_format(text, "\\x%02x", (unsigned char)string[i]);
+        string += size;
+        left -= size;
+    }
+}
+
+void text_truncate(struct text *text, size_t length)
+{
+    if (length >= text->length)
+        return;
+    text->length = length;
+    text->data[length] = '\0';
+}
+
+const char *text_string(const struct text *text)
+{
+    return text->data ? text->data : "";
+}
+
+enum status text_status(const struct text *text, struct error *error)
+{
+    return text->failed ? error_no_memory(error) : STATUS_OK;
+}
+
+static bool is_surrogate(uint32_t character)
+{
+    return character >= 0xd800 && character <= 0xdfff;
+}
+
+size_t utf8_decode(const char *bytes, size_t length, uint32_t *character)
+{
+    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+    unsigned char first = (unsigned char)bytes[0];
+    *character = first < 0x80 ? first : UTF8_STRAY_BYTE + first;
+    size_t size = first >= 0xf0 ? 4 : first >= 0xe0 ? 3 : 2;
+    if (first < 0xc0 || first > 0xf4 || size > length)
+        return 1;
+
+    uint32_t value = first & (0x7fU >> size);
+    for (size_t i = 1; i < size; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 1;
+        value = value << 6 | (bytes[i] & 0x3f);
+    }
+    if (value < smallest[size] || value > 0x10ffff || is_surrogate(value))
+        return 1;
+    *character = value;
+    return size;
+}
+
+bool text_is_printable(uint32_t character)
+{
+    static const uint32_t hidden[][2] = {
+        {0x00, 0x1f},     {0x7f, 0x9f},     {0x061c, 0x061c}, {0x200b, 0x200f},
+        {0x2028, 0x202e}, {0x2060, 0x2069}, {0xfeff, 0xfeff}, {0xe0000, 0xe007f},
+    };
+    for (size_t i = 0; i < sizeof hidden / sizeof hidden[0] && character >= hidden[i][0]; i++)
+        if (character <= hidden[i][1])
+            return false;
+    return !is_surrogate(character);
+}
+
+bool string_starts_with(const char *string, const char *prefix)
+{
+    return strncmp(string, prefix, strlen(prefix)) == 0;
+}
+
+bool string_ends_with(const char *string, const char *suffix)
+{
+    size_t length = strlen(string);
+    size_t suffix_length = strlen(suffix);
+    return length >= suffix_length && strcmp(string + length - suffix_length, suffix) == 0;
+}
+
+const char *environment_value(char *const *environment, const char *name)
+{
+    size_t length = strlen(name);
+    for (; environment && *environment; environment++)
+        if (strncmp(*environment, name, length) == 0 && (*environment)[length] == '=')
+            return *environment + length + 1;
+    return NULL;
+}
+
+/* Levenshtein distance, blind to the case of ASCII letters. */
+static size_t edit_distance(const char *from, const char *to, size_t to_length)
+{
+    size_t row[LONGEST_SUGGESTION + 1];
+    for (size_t j = 0; j <= to_length; j++)
+        row[j] = j;
+    for (; *from; from++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= to_length; j++) {
+            size_t replace = diagonal + ((*from | 0x20) != (to[j - 1] | 0x20));
+            size_t insert_or_delete = (row[j] < row[j - 1] ? row[j] : row[j - 1]) + 1;
+            diagonal = row[j];
+            row[j] = replace < insert_or_delete ? replace : insert_or_delete;
+        }
+    }
+    return row[to_length];
+}
+
+void suggestion_offer(struct suggestion *suggestion, const char *candidate)
+{
+    size_t length = strlen(candidate);
+    if (length > LONGEST_SUGGESTION || strlen(suggestion->typed) > LONGEST_SUGGESTION)
+        return;
+    size_t distance = edit_distance(suggestion->typed, candidate, length);
+    if (distance > length / 3 + 1 || distance >= length)
+        return;
+    if (!suggestion->best || distance < suggestion->distance) {
+        suggestion->best = candidate;
+        suggestion->distance = distance;
+    }
+}

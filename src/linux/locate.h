@@ -1,0 +1,51 @@
+/* Finds where the paths in rules really are on this host: follows links, and expands allow patterns. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "policy/paths.h"
+
+/* Something that a grant, `scratch` or `cache` names. */
+struct place {
+    const struct rule *rule;
+    const char *written; /* with the root filled in and patterns expanded */
+    const char *real;
+    mode_t type;              /* the S_IFMT bits; 0 if it does not exist */
+    const char *refused_link; /* a link on the way that was not followed, so that nothing is granted */
+};
+
+/* A link that was followed, and that the sandbox must therefore have too. */
+struct followed_link {
+    const char *path;
+    const char *text;
+    const char *leads_to; /* the real place of the rule that went through it */
+};
+
+struct located {
+    struct arena arena;
+    struct path_context *context; /* decides on real paths */
+    struct {
+        LIST_OF(struct place);
+    } places;
+    struct {
+        LIST_OF(struct followed_link);
+    } links;
+};
+
+#define AUTO_LOCATED __attribute__((cleanup(located_release)))
+
+/* `located` starts zeroed, and is released by the caller whatever the result. Creates nothing. */
+enum status locate_paths(const struct sandbox *sandbox, const struct path_runtime *runtime,
+                         struct located *located, struct error *error) MUST_USE;
+void located_release(struct located *located);
+
+struct located_answer {
+    struct decision decision;
+    const char *real; /* the path that was judged */
+    const char *note; /* something that the rules alone do not show, or NULL */
+};
+
+/* Decides on an absolute path as a program inside would name it, following the links that it would see.
+ * A path that a grant names is judged as if it existed, with a note if it does not. */
+enum status locate_decide(const struct located *located, enum query_kind kind, const char *path,
+                          struct arena *arena, struct located_answer *answer, struct error *error) MUST_USE;

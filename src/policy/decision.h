@@ -1,0 +1,61 @@
+/* A question about one access, and the answer with the rules that gave it. Deciding never allocates. */
+#pragma once
+
+#include "policy/sandbox.h"
+
+enum query_kind {
+    QUERY_READ,
+    QUERY_WRITE,
+    QUERY_TCP,
+    QUERY_HTTP,
+    QUERY_UNIX,
+    QUERY_INBOUND,
+    QUERY_ENV,
+    QUERY_SYSCALL,
+    QUERY_DEVICE,
+    QUERY_DNS,
+    QUERY_KIND_COUNT,
+};
+
+/* The word in `explain` and in the log. */
+const char *query_kind_name(enum query_kind kind);
+
+/* A zeroed decision denies. */
+enum verdict {
+    VERDICT_DENY = 0,
+    VERDICT_ALLOW,
+    VERDICT_EXTERNAL,
+};
+
+enum reason {
+    REASON_NO_GRANT = 0, /* a grant in the request is all that is missing */
+    REASON_DENY_RULE,
+    REASON_CEILING,   /* the ceiling `constraint` has no grant */
+    REASON_NOT_LOCAL, /* the name resolves to an address for which `constraint` lacks allow_local */
+    REASON_INSPECTED, /* only HTTP may pass to this endpoint */
+    REASON_NEVER,     /* no rule can allow it: a malformed request, a forbidden system call */
+    REASON_GRANTED,
+    REASON_PRIVATE,  /* allowed in a scratch or cache directory, where no host file shows */
+    REASON_BUILT_IN, /* every sandbox has it: /proc, /dev/null, ordinary system calls */
+    REASON_COUNT,
+};
+
+enum {
+    DECISION_MAX_RULES = 8
+};
+
+struct decision {
+    enum verdict verdict;
+    enum reason reason;
+    uint32_t constraint;
+    size_t rule_count;
+    const struct rule *rules[DECISION_MAX_RULES]; /* the denies that match, or a grant of each constraint */
+};
+
+/* Appends why, in one line: the first rule with its place, or what is missing. Not escaped. */
+void decision_append_reason(struct text *text, const struct sandbox *sandbox,
+                            const struct decision *decision);
+/* Appends the next step after a denial, such as the rule to add; nothing if there is none. `target` is a
+ * path, `host:port`, `METHOD URL`, a port or a name, by kind. Not escaped. */
+void decision_append_hint(struct text *text, const struct sandbox *sandbox, enum query_kind kind,
+                          const char *target, const struct decision *decision);

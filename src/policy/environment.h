@@ -1,0 +1,14 @@
+/* Which variables a command gets. */
+#pragma once
+
+#include "policy/decision.h"
+
+/* Whether a variable of that name would appear inside, inherited or set. */
+struct decision decide_variable(const struct sandbox *sandbox, const char *name);
+
+/* Builds the command's NAME=VALUE list in `arena`: what the constraints keep of `launching` and what they
+ * set, placeholders for injected secrets, then the entries of `own` that no rule denies. Reports an
+ * injection whose variable is unset or would pass. */
+enum status environment_build(const struct sandbox *sandbox, char *const *launching,
+                              const struct strings *own, struct arena *arena, struct strings *variables,
+                              struct error *error) MUST_USE;

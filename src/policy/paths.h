@@ -1,0 +1,63 @@
+/* Path rules with their roots filled in, and the decisions on files, Unix sockets and devices. */
+#pragma once
+
+#include "policy/decision.h"
+
+/* What the roots stand for in one run. Paths are clean and absolute; any member may be empty. */
+struct path_runtime {
+    const char *home;
+    const char *account_home;
+    const char *current;
+    struct strings workspaces;
+    struct strings git_dirs;
+    struct strings system;
+    struct strings temp;
+    char *const *environment; /* of the launcher, for ${env.NAME} */
+};
+
+/* One alternative of a rule under one value of its root. */
+struct bound_path {
+    const struct rule *rule;
+    const char *anchor;  /* clean: the root's value and the literal components after it */
+    struct pattern rest; /* from the first component that is not literal; often empty */
+};
+
+struct bound_paths {
+    LIST_OF(struct bound_path);
+};
+
+/* Binds every constraint's file, socket and device rules as they are written. The result lives in `arena`
+ * and borrows from the sandbox. A deny whose variable is unusable is an error. */
+enum status paths_bind(const struct sandbox *sandbox, const struct path_runtime *runtime, struct arena *arena,
+                       struct bound_paths *bound, struct error *error) MUST_USE;
+
+/* Immutable. It borrows the sandbox, and copies the rest. */
+struct path_context;
+
+/* `located` is the result of paths_bind(), with anchors moved to where they really are by a caller that
+ * can follow links. NULL takes the paths as written. */
+enum status path_context_new(const struct sandbox *sandbox, const struct path_runtime *runtime,
+                             const struct bound_paths *located, struct path_context **context,
+                             struct error *error) MUST_USE;
+void path_context_free(struct path_context *context);
+DEFINE_CLEANUP(struct path_context *, path_context_free)
+
+const struct sandbox *path_context_sandbox(const struct path_context *context);
+/* With the workspace roots narrowed by the ceilings, and without the environment. */
+const struct path_runtime *path_context_runtime(const struct path_context *context);
+const struct bound_paths *path_context_paths(const struct path_context *context);
+
+/* `kind` is QUERY_READ, QUERY_WRITE, QUERY_UNIX or QUERY_DEVICE. `path` is where the file really is;
+ * one that is not clean is denied. A matching deny always gives REASON_DENY_RULE, granted or not.
+ * QUERY_UNIX is about a socket of the host's. */
+struct decision decide_path(const struct path_context *context, enum query_kind kind, const char *path);
+
+/* A rule of `kind` that may match something strictly below `directory`, or NULL. */
+const struct rule *path_rule_below(const struct path_context *context, enum rule_kind kind,
+                                   const char *directory);
+
+/* Whether a directory may be renamed: not if that could move something out of a deny or under one. */
+struct decision decide_move(const struct path_context *context, const char *from, const char *to);
+/* Whether `link` may become a symbolic link: not if a denied name could then lead through it to a place
+ * that the sandbox can fill. `target` is the link's text, made absolute and normalised. */
+struct decision decide_symlink(const struct path_context *context, const char *link, const char *target);

@@ -1,0 +1,27 @@
+/* A decision that was acted on, as the guard and the gateway report it to the launcher. */
+#pragma once
+
+#include "policy/decision.h"
+
+enum record_level {
+    RECORD_DENIALS, /* what is refused anyway by the guard or the gateway */
+    RECORD_LOG,     /* also paths with no grant, and allowed connections and requests */
+    RECORD_ALL,     /* also allowed files and sockets; HTTP is inspected even where it could be tunnelled */
+};
+
+enum {
+    RECORD_MAX_SIZE = 8192
+};
+
+struct record {
+    enum query_kind kind;
+    const char *target; /* as for decision_append_hint(); never with a query string */
+    struct decision decision;
+    bool changes_directory; /* a write that creates, removes or renames, so it needs the parent */
+};
+
+/* Returns the length of the message. A target that does not fit is cut. */
+size_t record_encode(const struct record *record, uint8_t message[RECORD_MAX_SIZE]);
+/* The record borrows from the message. */
+enum status record_decode(const struct sandbox *sandbox, const uint8_t *message, size_t length,
+                          struct record *record, struct error *error) MUST_USE;

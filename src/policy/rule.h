@@ -1,0 +1,136 @@
+/* One entry of one field: as it was written, and as it was understood. */
+#pragma once
+
+#include "base/text.h"
+#include "policy/address.h"
+#include "policy/pattern.h"
+
+enum rule_kind {
+    RULE_ALLOW_READ,
+    RULE_ALLOW_WRITE,
+    RULE_DENY_READ,
+    RULE_DENY_WRITE,
+    RULE_SCRATCH,
+    RULE_CACHE,
+    RULE_ALLOW_REQUEST,
+    RULE_DENY_REQUEST,
+    RULE_INJECT_HEADER,
+    RULE_ALLOW_TCP,
+    RULE_DENY_TCP,
+    RULE_ALLOW_LOCAL,
+    RULE_ALLOW_INBOUND,
+    RULE_ALLOW_UNIX,
+    RULE_DENY_UNIX,
+    RULE_ENV_INHERIT,
+    RULE_ENV_ALLOW,
+    RULE_ENV_DENY,
+    RULE_ENV_SET,
+    RULE_ALLOW_SYSCALL,
+    RULE_DENY_SYSCALL,
+    RULE_ALLOW_DEVICE,
+    RULE_WORKSPACE_ROOT,
+    RULE_KIND_COUNT,
+};
+
+enum rule_effect {
+    EFFECT_GRANT, /* what `without` removes */
+    EFFECT_DENY,
+    EFFECT_OTHER,
+};
+
+/* Where a kind of rule stands in the language. */
+struct rule_field {
+    const char *block;      /* "fs", "net", "env" or "linux"; NULL directly in a ceiling */
+    const char *host_block; /* "allow_http", "deny_http" or NULL */
+    const char *name;
+    enum rule_effect effect;
+    bool named;   /* a block of `NAME "value"` entries */
+    bool is_path; /* the value is a path pattern */
+};
+
+const struct rule_field *rule_field(enum rule_kind kind);
+
+enum layer {
+    LAYER_BASE,
+    LAYER_FRAGMENT,
+    LAYER_WORKSPACE,
+    LAYER_CEILING,
+    LAYER_OPTION,
+    LAYER_PROTECTED,
+};
+
+const char *layer_name(enum layer layer);
+
+struct origin {
+    const char *file;     /* may be NULL */
+    const char *fragment; /* may be NULL */
+    unsigned line;
+    unsigned column;
+    enum layer layer;
+};
+
+/* A rule as written. Strings have their backslash escapes undone, but still hold `$$`. */
+struct rule_source {
+    enum rule_kind kind;
+    const char *host;      /* the label of the allow_http or deny_http block */
+    const char *name;      /* of a variable to set, or a header to inject */
+    const char *value;     /* a port is in decimal */
+    const char *workspace; /* if not NULL, the only value of $WORKSPACE for this rule */
+    bool literal;          /* the value is an absolute path with no root or pattern */
+    unsigned block;        /* the rules of one allow_http block share a number that no other block has */
+    struct origin origin;
+};
+
+enum path_root {
+    ROOT_FILESYSTEM, /* also of a pattern that starts with a double star */
+    ROOT_HOME,
+    ROOT_WORKSPACE,
+    ROOT_GIT_DIRS,
+    ROOT_SYSTEM,
+    ROOT_TMP,
+    ROOT_VARIABLE,
+};
+
+struct path_rule {
+    enum path_root root;
+    const char *variable;
+    const struct path_rule *fallback; /* for an unusable variable; may be NULL */
+    struct patterns alternatives;     /* below the root, with no trailing double star */
+    bool trailing_slash;
+};
+
+struct network_rule {
+    struct host_pattern host; /* allow_local uses only the range, and allow_inbound only the ports */
+    const char *method;       /* NULL for any */
+    struct patterns paths;    /* a request's segments; in lower case for a deny */
+};
+
+enum inherit {
+    INHERIT_NONE,
+    INHERIT_CORE,
+    INHERIT_ALL,
+};
+
+struct rule {
+    struct rule_source source;
+    uint32_t id;         /* in a sandbox: its place among all rules, the same in every process */
+    uint32_t constraint; /* in a sandbox: 0 for the request, then each ceiling */
+    union {
+        struct path_rule path;
+        struct network_rule network;
+        enum inherit inherit;
+        struct component variable; /* env allow and deny; in lower case for a deny */
+        const char *text;          /* the value of a `set`, with `$$` undone */
+    };
+};
+
+struct rules {
+    LIST_OF(const struct rule *);
+};
+
+/* Appends one line of policy syntax, such as `allow_read "~/.config"`. Not escaped for a terminal. */
+void rule_append_text(struct text *text, const struct rule_source *source);
+/* Appends `file:line`, or what the rule came from if it has no file. Not escaped for a terminal. */
+void rule_append_place(struct text *text, const struct rule_source *source);
+/* Appends a string in double quotes, with the language's backslash escapes. */
+void rule_append_quoted(struct text *text, const char *string);

@@ -1,0 +1,17 @@
+/* Linux system calls by name, and the decision on each. */
+#pragma once
+
+#include "policy/decision.h"
+
+enum syscall_class {
+    SYSCALL_UNKNOWN,
+    SYSCALL_ORDINARY,  /* allowed unless denied */
+    SYSCALL_BLOCKED,   /* needs allow_syscalls */
+    SYSCALL_FORBIDDEN, /* would undo other rules, so nothing allows it */
+};
+
+enum syscall_class syscall_class(const char *name);
+/* The known name nearest to a misspelt one, or NULL. */
+const char *syscall_suggestion(const char *name);
+
+struct decision decide_syscall(const struct sandbox *sandbox, const char *name);
