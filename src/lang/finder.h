@@ -1,0 +1,23 @@
+/* How the layers get the files that names stand for, without doing I/O themselves. */
+#pragma once
+
+#include "lang/diagnostics.h"
+
+/* In the order of lookup. */
+enum shelf {
+    SHELF_USER,
+    SHELF_SYSTEM,
+    SHELF_BUILT_IN,
+    SHELF_COUNT,
+};
+
+/* What either function hands out lives in `arena`, or longer. */
+struct finder {
+    const void *state;
+    /* Reads a file such as "fragments/git.sbx". An absent one leaves `source` zeroed. */
+    enum status (*read)(const void *state, enum shelf shelf, const char *file, struct arena *arena,
+                        struct source *source, struct error *error);
+    /* Appends the names, without ".sbx", that a folder such as "fragments" offers. */
+    enum status (*list)(const void *state, enum shelf shelf, const char *folder, struct arena *arena,
+                        struct strings *names, struct error *error);
+};
