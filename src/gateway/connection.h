@@ -17,9 +17,8 @@ struct connection {
 
 /* Call it once, after cancelling the connection's dials. It closes no socket that was handed out. */
 void connection_free(struct connection *connection);
-/* Only if `may_tunnel`, with no dial under way. Relays `already_read`, which is copied, and then the rest
- * as opaque bytes. Takes the connection and the client's socket. */
-void connection_tunnel(struct connection *connection, int client, const void *already_read, size_t length);
+/* Only if `may_tunnel`, with nothing read and no dial under way. Takes the connection and the socket. */
+void connection_tunnel(struct connection *connection, int client);
 
 enum dial_purpose {
     DIAL_STREAM,     /* TLS or opaque bytes: through a company proxy, CONNECT has already succeeded */
