@@ -50,12 +50,14 @@ enum status network_prepare(const struct network_setup *setup, struct arena *are
 enum status network_enter(struct network *network, struct error *error) MUST_USE;
 /* In init, with `network` as its state. */
 connect_hook network_before_connect;
+/* In init: puts the port that a program dialled back into the result of getpeername. */
+void network_after_peer_name(void *state, int socket, struct sockaddr *address);
 
 enum {
     NETWORK_MAX_WATCHES = 4
 };
 
-/* In the launcher, once init exists: fills in what to poll, and returns how many. */
+/* In the launcher, once init exists, before each poll: fills in what to poll, and returns how many. */
 size_t network_watch(struct network *network, struct pollfd watches[NETWORK_MAX_WATCHES]);
 /* Acts on the poll results. A failure means that the sandbox has lost its network, and is reported once. */
 enum status network_serve(struct network *network, const struct pollfd *watches, size_t count,

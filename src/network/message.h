@@ -1,0 +1,68 @@
+/* What the launcher, init and the gateway agree on: addresses, descriptors, file names and messages. */
+#pragma once
+
+#include "network/network.h"
+
+/* The sandbox's one address besides loopback. Its resolver is there, and names get the ones after it. */
+#define SANDBOX_ADDRESS_TEXT "198.18.0.1"
+enum {
+    DNS_PORT = 53
+};
+extern const struct address sandbox_address;
+
+/* The gateway executable's one argument, or for the last its first. */
+#define MODE_SERVE "serve"
+#define MODE_INBOUND "inbound"
+#define MODE_TRUST "trust" /* DIRECTORY ROOTS_FILE ROOTS_DIRECTORIES; either source may be empty */
+
+/* What MODE_TRUST writes into its directory. */
+#define TRUST_AUTHORITY "authority.pem" /* with the private key */
+#define TRUST_BUNDLE "bundle.pem"
+#define TRUST_JAVA "cacerts"
+#define TRUST_ROOTS "roots" /* the user's roots alone, under OpenSSL's hashed names */
+
+/* The descriptors that the gateway executable starts with. */
+enum {
+    /* It sends the text of a fatal error here, and winds up when the launcher shuts the channel down. */
+    DESCRIPTOR_CONTROL = 3,
+    /* A UDP socket in the sandbox's network namespace. */
+    DESCRIPTOR_DNS,
+    /* MODE_SERVE */
+    DESCRIPTOR_REQUESTS,
+    DESCRIPTOR_RECORDS,
+    DESCRIPTOR_STARTUP,
+    /* MODE_INBOUND: listeners on the host's loopback, up to the first descriptor that is not open. */
+    DESCRIPTOR_FIRST_LISTENER = DESCRIPTOR_DNS + 1,
+};
+
+enum {
+    INBOUND_MAX_PORTS = 100,
+    STARTUP_MAX_SIZE = 256 << 20,
+};
+
+struct startup {
+    enum record_level level;
+    const char *trust_directory; /* empty if nothing is inspected */
+    struct fixed_answers answers;
+    struct strings variables; /* NAME=VALUE, for injections and the company proxy */
+};
+
+void startup_encode(const struct startup *startup, const struct sandbox *sandbox, struct text *bytes);
+/* The result borrows from the bytes, and a NULL follows its last variable. */
+enum status startup_decode(struct cursor *bytes, struct arena *arena, struct startup *startup,
+                           struct sandbox **sandbox, struct error *error) MUST_USE;
+
+/* Init asks for a connection by sending this with a ticket, which is one end of a new channel. The gateway
+ * replies there with one byte, 0 or an errno. After 0, init sends one byte back with the accepted socket. */
+struct connect_request {
+    struct address address;
+    uint16_t port;
+    bool blocking; /* the caller is content to wait for the server */
+};
+
+enum {
+    CONNECT_REQUEST_SIZE = 19
+};
+
+void connect_request_encode(const struct connect_request *request, struct text *bytes);
+bool connect_request_decode(const void *bytes, size_t length, struct connect_request *request) MUST_USE;

@@ -1,0 +1,23 @@
+/* The gateway executable, and the launcher's children that run it. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "policy/paths.h"
+
+/* Finds the executable and fixes its content, so that nothing the sandbox does can change what runs later. */
+enum status program_open(const struct path_context *paths, int *program, struct error *error) MUST_USE;
+
+struct child {
+    pid_t pid;   /* 0 when none runs */
+    int control; /* readable once it has failed or ended */
+};
+
+/* Starts it with an empty environment, in a session of its own, to die with the launcher. It gets the control
+ * channel, and after that `descriptors` in order. */
+enum status child_start(int program, const char *const *arguments, const int *descriptors, size_t count,
+                        struct child *child, struct error *error) MUST_USE;
+/* Waits for it to end by itself. Anything but success is an error that says what happened. */
+enum status child_wait(struct child *child, struct error *error) MUST_USE;
+/* Asks a running child to pass on what it still holds, and sees that it ends. */
+void child_stop(struct child *child);
