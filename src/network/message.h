@@ -23,7 +23,7 @@ extern const struct address sandbox_address;
 
 /* The descriptors that the gateway executable starts with. */
 enum {
-    /* It sends the text of a fatal error here, and winds up when the launcher shuts the channel down. */
+    /* It sends text for the user here, and winds up when the launcher shuts the channel down. */
     DESCRIPTOR_CONTROL = 3,
     /* A UDP socket in the sandbox's network namespace. */
     DESCRIPTOR_DNS,
@@ -34,6 +34,9 @@ enum {
     /* MODE_INBOUND: listeners on the host's loopback, up to the first descriptor that is not open. */
     DESCRIPTOR_FIRST_LISTENER = DESCRIPTOR_DNS + 1,
 };
+
+/* Starts a message on the control channel that the sender survives. Any other is its last. */
+#define NOTICE_MARK "!"
 
 enum {
     INBOUND_MAX_PORTS = 100,

@@ -205,8 +205,10 @@ static enum status receive_dns_socket(struct network *network, struct error *err
     return network->listener_count > 0 && network->dns >= 0 ? start_inbound(network, error) : STATUS_OK;
 }
 
-static enum status report_end(struct child *child, const char *consequence, struct error *error)
+static enum status report_child(struct child *child, const char *consequence, struct error *error)
 {
+    if (child_notice(child, error))
+        return error->status;
     if (child_wait(child, error) == STATUS_OK)
         error_format(error, STATUS_SYSTEM, "the gateway ended");
     return error_wrap(error, "%s", consequence);
@@ -223,9 +225,9 @@ enum status network_serve(struct network *network, const struct pollfd *watches,
     if (ready == watches + count)
         return STATUS_OK;
     if (network->gateway.pid && ready->fd == network->gateway.control)
-        return report_end(&network->gateway, lost, error);
+        return report_child(&network->gateway, lost, error);
     if (network->inbound.pid && ready->fd == network->inbound.control)
-        return report_end(&network->inbound, "the host can no longer reach the sandbox's ports", error);
+        return report_child(&network->inbound, "the host can no longer reach the sandbox's ports", error);
     if (ready->revents & POLLHUP) { /* init has ended */
         close_launcher_side(network);
         return STATUS_OK;

@@ -59,7 +59,8 @@ enum {
 
 /* In the launcher, once init exists, before each poll: fills in what to poll, and returns how many. */
 size_t network_watch(struct network *network, struct pollfd watches[NETWORK_MAX_WATCHES]);
-/* Acts on the poll results. A failure means that the sandbox has lost its network, and is reported once. */
+/* Acts on the poll results. A failure is for the user to hear, and comes once: the sandbox has lost its
+ * network, or has run into one of the gateway's limits. The run goes on. */
 enum status network_serve(struct network *network, const struct pollfd *watches, size_t count,
                           struct error *error) MUST_USE;
 /* In the launcher, after the sandbox has ended: ends the gateway and waits for it. */

@@ -139,6 +139,16 @@ static int reap(struct child *child)
     return status;
 }
 
+bool child_notice(struct child *child, struct error *notice)
+{
+    char message[ERROR_MESSAGE_SIZE] = {0};
+    if (recv(child->control, message, 1, MSG_PEEK | MSG_DONTWAIT) != 1 || message[0] != NOTICE_MARK[0] ||
+        recv(child->control, message, sizeof message - 1, 0) < 0)
+        return false;
+    error_format(notice, STATUS_LIMIT, "%s", message + 1);
+    return true;
+}
+
 enum status child_wait(struct child *child, struct error *error)
 {
     char message[ERROR_MESSAGE_SIZE] = {0};
@@ -160,7 +170,7 @@ void child_stop(struct child *child)
     if (child->pid == 0)
         return;
     shutdown(child->control, SHUT_WR);
-    poll(&(struct pollfd){.fd = child->control, .events = POLLIN}, 1, STOP_MILLISECONDS);
+    poll(&(struct pollfd){.fd = child->control}, 1, STOP_MILLISECONDS); /* only a hang-up ends the wait */
     kill(child->pid, SIGKILL);
     reap(child);
 }

@@ -10,13 +10,15 @@ enum status program_open(const struct path_context *paths, int *program, struct 
 
 struct child {
     pid_t pid;   /* 0 when none runs */
-    int control; /* readable once it has failed or ended */
+    int control; /* readable once it has something to say, or has ended */
 };
 
 /* Starts it with an empty environment, in a session of its own, to die with the launcher. It gets the control
  * channel, and after that `descriptors` in order. */
 enum status child_start(int program, const char *const *arguments, const int *descriptors, size_t count,
                         struct child *child, struct error *error) MUST_USE;
+/* Takes a waiting message that does not announce its end, if that is what it has sent. */
+bool child_notice(struct child *child, struct error *notice);
 /* Waits for it to end by itself. Anything but success is an error that says what happened. */
 enum status child_wait(struct child *child, struct error *error) MUST_USE;
 /* Asks a running child to pass on what it still holds, and sees that it ends. */

@@ -1,6 +1,7 @@
 #include "network/sockets.h"
 
 #include <netinet/tcp.h>
+#include <stddef.h>
 #include <string.h>
 
 #include "base/cleanup.h"
