@@ -2,7 +2,7 @@
 BUILD ?= build
 PREFIX ?= /usr/local
 
-.PHONY: all programs clean
+.PHONY: all programs demo test lint sanitize install clean
 
 all: $(BUILD)/build.ninja
 	ninja -C $(BUILD)
@@ -10,8 +10,35 @@ all: $(BUILD)/build.ninja
 programs: $(BUILD)/build.ninja
 	ninja -C $(BUILD) all test-programs
 
-$(BUILD)/build.ninja: $(wildcard tests/unit tests/fuzz tests/support tests/programs src/cli src/*/meson.build src/*/*/meson.build */meson.build)
-	meson setup $(if $(wildcard $@),--reconfigure) $(BUILD)
+demo:
+	scripts/packages.sh build
+	$(MAKE) all
+	scripts/demo.sh $(BUILD)/wardcell
+
+test:
+	scripts/packages.sh build test
+	$(MAKE) programs
+	meson test -C $(BUILD) --no-rebuild --print-errorlogs
+	WARDCELL_BUILD=$(BUILD) /usr/bin/python3 -m pytest -q -n auto tests/e2e
+
+lint:
+	scripts/packages.sh build test lint
+	$(MAKE) programs
+	scripts/lint.sh $(BUILD)
+
+sanitize: build-sanitize/build.ninja
+	ninja -C build-sanitize test-programs
+	UBSAN_OPTIONS=halt_on_error=1 meson test -C build-sanitize --no-rebuild --print-errorlogs
+
+install: $(BUILD)/build.ninja
+	meson configure $(BUILD) --prefix '$(PREFIX)'
+	DESTDIR='$(DESTDIR)' meson install -C $(BUILD)
+
+# Tests and built-in policies are found by name, so a change to one of their folders configures again.
+FOUND_BY_NAME = $(wildcard tests/unit tests/fuzz tests/support tests/programs policies/*/ src/cli src/lang src/*/meson.build src/*/*/meson.build */meson.build)
+build-sanitize/build.ninja: OPTIONS = -Db_sanitize=address,undefined -Db_lundef=false -Doptimization=1
+$(sort $(BUILD)/build.ninja build-sanitize/build.ninja): $(FOUND_BY_NAME)
+	meson setup $(if $(wildcard $@),--reconfigure) $(OPTIONS) $(@D)
 	@touch $@
 
 clean:

@@ -26,7 +26,17 @@ fs = import('fs')
 foreach folder : ['src/base', 'src/system', 'src/policy', 'src/lang', 'policies', 'src/config', 'src/compare',
                   'src/guard', 'src/network', 'src/linux', 'src/gateway/http', 'src/gateway', 'src/learn',
                   'src/toolchain', 'src/cli', 'src/library', 'completions', 'docs', 'tests']
-  if fs.exists(folder / 'meson.build')
+  if fs.exists(folder / 'meson.build') and (folder != 'src/linux' or (is_variable('guard') and is_variable('network')))
     subdir(folder)
+  endif
+  if folder == 'src/cli' and is_variable('cli_sources') and is_variable('linux')
+    wardcell = executable('wardcell', cli_sources, dependencies: cli_dependencies, install: true)
+  endif
+  if folder == 'src/gateway' and is_variable('gateway_main')
+    executable('wardcell-gateway', gateway_main, dependencies: gateway, install: true, install_dir: libexec_directory)
+  endif
+  if folder == 'src/library' and is_variable('spawn_sources')
+    executable('wardcell-spawn', spawn_sources, dependencies: spawn_dependencies,
+      install: true, install_dir: libexec_directory)
   endif
 endforeach

@@ -35,7 +35,7 @@ struct launch_options {
 };
 
 /* Always sets `exit_status`: the command's own, 128+N after signal N, or one of the above. A failure says
- * why the command did not start, or why the run was ended. */
+ * why the command did not start, or why the run was ended. Every signal is left blocked. */
 enum status launch_run(const struct launch_options *options, int *exit_status, struct error *error) MUST_USE;
 
 /* Everything that launch_run() would refuse before it creates anything. For `check`. */

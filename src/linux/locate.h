@@ -30,6 +30,7 @@ struct located {
     struct {
         LIST_OF(struct followed_link);
     } links;
+    struct strings denied_directories; /* that literal denies name, and that exist */
 };
 
 #define AUTO_LOCATED __attribute__((cleanup(located_release)))
@@ -49,3 +50,15 @@ struct located_answer {
  * A path that a grant names is judged as if it existed, with a note if it does not. */
 enum status locate_decide(const struct located *located, enum query_kind kind, const char *path,
                           struct arena *arena, struct located_answer *answer, struct error *error) MUST_USE;
+
+static inline bool place_is_private(const struct place *place)
+{
+    return place->rule->source.kind == RULE_SCRATCH || place->rule->source.kind == RULE_CACHE;
+}
+
+/* Whether the rule asks for its directory to be created if it is missing. */
+static inline bool place_is_created(const struct place *place)
+{
+    return place->rule->source.kind == RULE_ALLOW_WRITE && place->rule->path.trailing_slash &&
+           place->rule->constraint == 0;
+}

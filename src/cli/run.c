@@ -1,0 +1,107 @@
+/* wardcell run */
+#include "cli/run.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "cli/output.h"
+#include "cli/report.h"
+
+enum {
+    LONGEST_TIMEOUT = 365 * 24 * 3600
+};
+
+bool run_reserve_streams(void)
+{
+    /* They close on exec, so the command finds the stream closed, as it would outside. */
+    for (int stream = 0; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDWR | O_CLOEXEC) != stream)
+            return false;
+    return true;
+}
+
+static void warn(void *state, const struct error *error)
+{
+    (void)state;
+    print_warning("%s", error->message);
+}
+
+int run_loaded(const struct loaded *loaded, struct launch_options options)
+{
+    options.located = &loaded->located;
+    options.environment = environ;
+    options.state_directory = loaded->config.runtime.state_directory;
+    options.answers = loaded->answers;
+    options.observer.warning = warn;
+
+    struct error error;
+    int exit_status;
+    if (launch_run(&options, &exit_status, &error) != STATUS_OK)
+        loaded_print_error(loaded, &error);
+    return exit_status;
+}
+
+static bool parse_seconds(const char *text, double *seconds)
+{
+    char *end;
+    *seconds = strtod(text, &end);
+    return text[strspn(text, "0123456789.")] == '\0' && *end == '\0' && *seconds > 0 &&
+           *seconds <= LONGEST_TIMEOUT;
+}
+
+static int run(struct invocation *invocation)
+{
+    const char *timeout = option_value(invocation, "timeout");
+    const char *log = option_value(invocation, "log");
+    struct launch_options launch = {.arguments = invocation->operands,
+                                    .level = log ? RECORD_LOG : RECORD_DENIALS};
+    if (timeout && !parse_seconds(timeout, &launch.timeout_seconds))
+        return command_misused(invocation, "--timeout takes seconds, above 0 and up to a year, not `%s`",
+                               timeout);
+
+    struct error error;
+    struct load_options options = {0};
+    AUTO_LOADED struct loaded loaded = {0};
+    if (!run_reserve_streams())
+        return command_misused(invocation,
+                               "a standard stream is closed, and /dev/null cannot stand in for it");
+    if (!load_options_read(invocation, &options))
+        return failure_status(invocation);
+    if (log && !report_is_stream(log) &&
+        !LIST_APPEND(&invocation->arena, &options.config.protected_paths, log))
+        return command_misused(invocation, "out of memory");
+    if (!load_with(&options, &loaded))
+        return failure_status(invocation);
+
+    AUTO_REPORT struct report report = {.sandbox = loaded.sandbox};
+    if (log && report_open_log(&report, log, &error) != STATUS_OK)
+        return command_fail(invocation, &error);
+    launch.observer = (struct launch_observer){.state = &report, .record = report_record};
+    int exit_status = run_loaded(&loaded, launch);
+    if (exit_status != 0 && !option_given(invocation, "quiet"))
+        report_print_summary(&report);
+    return exit_status;
+}
+
+const struct command command_run = {
+    .name = "run",
+    .summary = "Run a command in the sandbox",
+    .operands = "-- COMMAND [ARGUMENT...]",
+    .details =
+        "The exit status is the command's own, or: 124 timed out, 125 wardcell failed, 126 not executable,\n"
+        "127 not found, 128+N ended by signal N.\n",
+    .options =
+        (const struct command_option[]){
+            {.name = "timeout", .value = "SECONDS", .help = "End the command after this long"},
+            {.name = "log",
+             .value = "FILE",
+             .help = "Append denials, connections and requests, as JSON lines"},
+            {.name = "quiet", .letter = 'q', .help = "Print no summary of denials after a failure"},
+            {0},
+        },
+    .least_operands = 1,
+    .most_operands = OPERANDS_UNLIMITED,
+    .takes_policy = true,
+    .runs_program = true,
+    .run = run,
+};

@@ -1,0 +1,207 @@
+/* PID 1 of the sandbox: confines itself, starts the guard and the command, then reaps and relays signals.
+ * When it ends, for whatever reason, the kernel ends everything else inside. */
+#include "linux/init.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#include "linux/confine.h"
+#include "system/channel.h"
+
+enum {
+    COMMAND_STACK_SIZE = 256 * 1024
+};
+
+/* The command's process shares this memory until it executes, and leaves any failure in `report`. */
+struct command {
+    const struct init_setup *setup;
+    struct landlock landlock;
+    struct guard *guard;
+    struct sigaction child_action; /* for SIGCHLD, as the launcher found it */
+    pid_t pid;
+    struct init_report report;
+};
+
+static enum status install_filter(const struct command *command, struct error *error)
+{
+    int listener = filter_install(&command->setup->plan->filter, command->guard != NULL);
+    if (listener < 0 && errno == EBUSY)
+        return error_set(
+            error, STATUS_UNSUPPORTED,
+            "a seccomp listener already supervises this process, and the kernel allows only one: "
+            "run Wardcell outside the other sandbox, or on WSL2 without mirrored networking");
+    if (listener < 0)
+        return error_system(error, "cannot install the seccomp filter, which needs Linux 6.1 or later with "
+                                   "CONFIG_SECCOMP_FILTER");
+    if (command->guard && !guard_attach(command->guard, listener))
+        return error_system(error, "cannot hand the seccomp listener to the guard");
+    return STATUS_OK;
+}
+
+static enum status confine_command(const struct command *command, struct error *error)
+{
+    const struct init_setup *setup = command->setup;
+    if (setup->own_group && (setpgid(0, 0) < 0 || tcsetpgrp(setup->terminal, getpid()) < 0))
+        return error_system(error, "cannot give the terminal to the command");
+    /* A domain nested in init's: init can look into the command, and not the other way round. */
+    if (!confine_capabilities(0) || !landlock_enforce(&command->landlock))
+        return error_system(error, "cannot confine the command");
+    /* The kernel writes a core file without asking the guard. */
+    if (setup->plan->scope.changes && setrlimit(RLIMIT_CORE, &(struct rlimit){0}) < 0)
+        return error_system(error, "cannot switch off core files");
+    if (sigaction(SIGCHLD, &command->child_action, NULL) < 0 ||
+        sigprocmask(SIG_SETMASK, &setup->signal_mask, NULL) < 0)
+        return error_system(error, "cannot restore the signal settings");
+    return install_filter(command, error);
+}
+
+static int command_main(void *argument)
+{
+    struct command *command = argument;
+    char *const *arguments = command->setup->plan->options->arguments;
+    if (confine_command(command, &command->report.error) != STATUS_OK) {
+        command->report.kind = INIT_FAILED;
+        return EXIT_NOTHING_RAN;
+    }
+    execvp(arguments[0], arguments);
+    command->report.value = errno;
+    command->report.kind = INIT_EXEC_FAILED;
+    return EXIT_NOTHING_RAN;
+}
+
+static enum status start_guard(struct command *command, struct error *error)
+{
+    const struct plan *plan = command->setup->plan;
+    struct guard_setup setup = {
+        .scope = plan->scope,
+        .paths = plan->options->located->context,
+        .landlock_abi = plan->landlock_abi,
+        .level = plan->options->level,
+        .records = command->setup->records,
+        .before_connect = plan->network ? network_before_connect : NULL,
+        .hook_state = plan->network,
+    };
+    return plan_has_guard(plan) ? guard_start(&setup, &command->guard, error) : STATUS_OK;
+}
+
+static enum status start_command(struct command *command, struct error *error)
+{
+    /* For a script with no #! line, execvp() copies the argument list onto the stack. */
+    size_t size = COMMAND_STACK_SIZE;
+    for (char *const *argument = command->setup->plan->options->arguments; *argument; argument++)
+        size += 2 * sizeof *argument;
+    char *stack = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+    if (stack == MAP_FAILED)
+        return error_system(error, "cannot start the command");
+    environ = (char **)command->setup->plan->variables.items;
+    command->pid = clone(command_main, stack + size, CLONE_VM | CLONE_VFORK | CLONE_FILES | SIGCHLD, command);
+    return command->pid < 0 ? error_system(error, "cannot start the command") : STATUS_OK;
+}
+
+static enum status prepare(struct command *command, int *children, int *journal, struct error *error)
+{
+    sigset_t child_signal;
+    sigemptyset(&child_signal);
+    sigaddset(&child_signal, SIGCHLD);
+    /* Wardcell opens all of its own descriptors close-on-exec. This catches those that it inherited. */
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0) < 0 || prctl(PR_SET_NAME, "sandbox-init", 0, 0, 0) < 0 ||
+        close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC) < 0 ||
+        sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &command->child_action) < 0 ||
+        (*children = signalfd(-1, &child_signal, SFD_CLOEXEC)) < 0)
+        return error_system(error, "cannot set up the sandbox's first process");
+    TRY(confine_init(command->setup, &command->landlock, journal, error));
+    TRY(start_guard(command, error));
+
+    /* The launcher may have died before the death signal was armed. */
+    struct pollfd launcher = {.fd = command->setup->control};
+    if (poll(&launcher, 1, 0) != 0)
+        return error_set(error, STATUS_SYSTEM, "the launcher has gone");
+    return STATUS_OK;
+}
+
+static void report(const struct command *command, int descriptor)
+{
+    size_t size =
+        command->report.kind == INIT_FAILED ? sizeof command->report : offsetof(struct init_report, error);
+    if (!channel_send(command->setup->control, &command->report, size, descriptor))
+        _exit(EXIT_NOTHING_RAN);
+}
+
+static void reap(struct command *command, int children)
+{
+    struct signalfd_siginfo taken;
+    if (read(children, &taken, sizeof taken) < 0)
+        _exit(EXIT_NOTHING_RAN);
+    int status;
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0;) {
+        if (pid != command->pid)
+            continue;
+        if (!WIFSTOPPED(status))
+            _exit(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
+        command->report.kind = INIT_STOPPED;
+        command->report.value = WSTOPSIG(status);
+        report(command, -1);
+    }
+}
+
+/* Init is in the launcher's process group, so it has the signal pending too if the whole group got it. */
+static bool was_sent_to_group(int signal)
+{
+    sigset_t wanted;
+    siginfo_t info;
+    sigemptyset(&wanted);
+    sigaddset(&wanted, signal);
+    return sigtimedwait(&wanted, &info, &(struct timespec){0}) == signal && info.si_pid == 0;
+}
+
+static void obey(const struct command *command)
+{
+    struct init_order order;
+    if (channel_receive(command->setup->control, &order, sizeof order, NULL, 0) != sizeof order)
+        _exit(EXIT_NOTHING_RAN);
+    /* The launcher's group has no number in here. */
+    pid_t group = getpgid(command->pid);
+    bool to_group = was_sent_to_group(order.signal);
+    if (order.give_terminal && group > 0)
+        tcsetpgrp(command->setup->terminal, group);
+    if (group > 0 && (to_group || order.signal == SIGCONT))
+        kill(-group, order.signal);
+    else if (!to_group || order.signal == SIGCONT)
+        kill(command->pid, order.signal);
+}
+
+void init_main(const struct init_setup *setup)
+{
+    struct command command = {.setup = setup, .report.kind = INIT_STARTED};
+    struct error *error = &command.report.error;
+    int children = -1;
+    int journal = -1;
+    if (prepare(&command, &children, &journal, error) != STATUS_OK ||
+        start_command(&command, error) != STATUS_OK) {
+        command.report.kind = INIT_FAILED;
+        command.report.value = errno;
+    }
+    report(&command, journal);
+    if (command.report.kind != INIT_STARTED)
+        _exit(EXIT_NOTHING_RAN);
+
+    /* A pipe must close when the command closes it. Standard error stays, for the guard's last words. */
+    close_descriptor(&journal);
+    dup2(children, STDIN_FILENO);
+    dup2(children, STDOUT_FILENO);
+    for (;;) {
+        struct pollfd events[] = {{.fd = children, .events = POLLIN},
+                                  {.fd = setup->control, .events = POLLIN}};
+        if (TEMP_FAILURE_RETRY(poll(events, COUNT_OF(events), -1)) < 0)
+            _exit(EXIT_NOTHING_RAN);
+        if (events[0].revents)
+            reap(&command, children);
+        if (events[1].revents)
+            obey(&command);
+    }
+}

@@ -1,0 +1,35 @@
+/* The sandbox's first process, and what it and the launcher tell each other. */
+#pragma once
+
+#include "linux/plan.h"
+
+/* Both ends are the same program, and the command can reach neither, so messages are plain structures. */
+struct init_report {
+    enum {
+        INIT_STARTED,     /* comes with the journal's descriptor */
+        INIT_FAILED,      /* `value` is errno, and `error` follows */
+        INIT_EXEC_FAILED, /* `value` is errno */
+        INIT_STOPPED,     /* the command was stopped by signal `value` */
+    } kind;
+    int value;
+    struct error error;
+};
+
+struct init_order {
+    int signal;
+    bool give_terminal; /* first put the command's process group in the foreground */
+};
+
+struct init_setup {
+    const struct plan *plan;
+    int control; /* the channel for reports and orders */
+    int records;
+    int terminal;   /* the controlling terminal, or -1 */
+    bool own_group; /* the command leads a new foreground process group */
+    uid_t user;
+    gid_t group;
+    sigset_t signal_mask; /* the command's */
+};
+
+/* Runs as PID 1 of the new namespaces, with every signal blocked. Exits with the command's status. */
+_Noreturn void init_main(const struct init_setup *setup);

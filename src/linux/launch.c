@@ -1,0 +1,326 @@
+/* The launcher: stays on the host, starts init in new namespaces, and stands in for the command. */
+#include "linux/launch.h"
+
+#include <sched.h>
+#include <string.h>
+#include <sys/pidfd.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "linux/diagnose.h"
+#include "linux/init.h"
+#include "linux/journal.h"
+#include "linux/terminal.h"
+#include "system/channel.h"
+
+enum {
+    NAMESPACES = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS,
+    GRACE_SECONDS = 1, /* from SIGTERM to SIGKILL at the time limit */
+    RECORDS_AT_ONCE = 64,
+    NANOSECONDS = 1000000000,
+};
+
+enum {
+    LAUNCHER_END,
+    INIT_END
+};
+
+struct launcher {
+    const struct launch_options *options;
+    struct plan plan;
+    int control[2];
+    int records[2];
+    int terminal;
+    int signals;
+    int init; /* a pidfd */
+    struct journal journal;
+    struct timespec deadline;
+    bool has_deadline;
+    bool started;
+    bool timed_out;
+    int exit_status;
+};
+
+static void launcher_release(struct launcher *launcher)
+{
+    int *descriptors[] = {&launcher->control[0], &launcher->control[1], &launcher->records[0],
+                          &launcher->records[1], &launcher->terminal,   &launcher->signals,
+                          &launcher->init};
+    for (size_t i = 0; i < COUNT_OF(descriptors); i++)
+        close_descriptor(descriptors[i]);
+    plan_release(&launcher->plan);
+    journal_release(&launcher->journal);
+}
+
+static void set_deadline(struct launcher *launcher, double seconds)
+{
+    struct timespec *deadline = &launcher->deadline;
+    clock_gettime(CLOCK_MONOTONIC, deadline);
+    long nanoseconds = deadline->tv_nsec + (long)((seconds - (double)(time_t)seconds) * NANOSECONDS);
+    deadline->tv_sec += (time_t)seconds + nanoseconds / NANOSECONDS;
+    deadline->tv_nsec = nanoseconds % NANOSECONDS;
+    launcher->has_deadline = true;
+}
+
+/* For poll(): -1 with no deadline, and 0 once it has passed. */
+static int milliseconds_left(const struct launcher *launcher)
+{
+    if (!launcher->has_deadline)
+        return -1;
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    double left = (double)(launcher->deadline.tv_sec - now.tv_sec) * 1e3 +
+                  (double)(launcher->deadline.tv_nsec - now.tv_nsec) / 1e6;
+    return left <= 0 ? 0 : left >= 1e9 ? (int)1e9 : (int)left + 1;
+}
+
+static enum status start_init(struct launcher *launcher, const sigset_t *signal_mask, struct error *error)
+{
+    struct init_setup setup = {
+        .plan = &launcher->plan,
+        .control = launcher->control[INIT_END],
+        .records = launcher->records[INIT_END],
+        .terminal = launcher->terminal,
+        .own_group = terminal_is_sole_job(launcher->terminal),
+        .user = geteuid(),
+        .group = getegid(),
+        .signal_mask = *signal_mask,
+    };
+    /* With no exit signal, init can be waited for even if the caller ignores SIGCHLD. */
+    long pid = syscall(SYS_clone, NAMESPACES | CLONE_PIDFD, NULL, &launcher->init, NULL, NULL);
+    if (pid < 0) {
+        launcher->init = -1;
+        error_format_errno(error, "cannot create the sandbox's namespaces");
+        return diagnose_namespaces(errno, launcher->options->environment, error);
+    }
+    if (pid == 0) {
+        close(launcher->control[LAUNCHER_END]);
+        close(launcher->records[LAUNCHER_END]);
+        init_main(&setup);
+    }
+    close_descriptor(&launcher->control[INIT_END]);
+    return STATUS_OK;
+}
+
+/* A failure means that init has ended, which the launcher learns from its pidfd. */
+static bool order(const struct launcher *launcher, int signal)
+{
+    struct init_order message;
+    memset(&message, 0, sizeof message);
+    message.signal = signal;
+    message.give_terminal = signal == SIGCONT && terminal_is_foreground(launcher->terminal);
+    return channel_send(launcher->control[LAUNCHER_END], &message, sizeof message, -1);
+}
+
+/* Signals that the launcher's own work raises are not the command's. */
+static void forward_signal(const struct launcher *launcher)
+{
+    struct signalfd_siginfo taken;
+    if (read(launcher->signals, &taken, sizeof taken) == sizeof taken && taken.ssi_signo != SIGCHLD &&
+        taken.ssi_pid != (uint32_t)getpid())
+        order(launcher, (int)taken.ssi_signo);
+}
+
+static void mirror_stop(const struct launcher *launcher, int signal)
+{
+    if (launcher->terminal < 0)
+        return;
+    /* `fg` gives a running job the terminal without a signal, so the command may not have it yet. */
+    bool wants_terminal =
+        (signal == SIGTTIN || signal == SIGTTOU) && terminal_is_foreground(launcher->terminal);
+    if (wants_terminal || terminal_stop(signal, launcher->control[LAUNCHER_END],
+                                        launcher->has_deadline ? &launcher->deadline : NULL))
+        order(launcher, SIGCONT);
+}
+
+static enum status take_report(struct launcher *launcher, struct error *error)
+{
+    struct init_report report;
+    AUTO_CLOSE int journal = -1;
+    ssize_t length = channel_receive(launcher->control[LAUNCHER_END], &report, sizeof report, &journal, 0);
+    /* An init that ends with an order unread resets the channel, ahead of any report still in it. */
+    if (length < 0)
+        return errno == ECONNRESET ? STATUS_OK : error_system(error, "cannot hear from the sandbox");
+    if (length == 0) {
+        close_descriptor(&launcher->control[LAUNCHER_END]);
+        return STATUS_OK;
+    }
+    const struct launch_observer *observer = &launcher->options->observer;
+    switch (report.kind) {
+    case INIT_FAILED:
+        *error = report.error;
+        return diagnose_setup(report.value, error);
+    case INIT_EXEC_FAILED:
+        return diagnose_command(launcher->options, report.value, &launcher->exit_status, error);
+    case INIT_STOPPED:
+        mirror_stop(launcher, report.value);
+        break;
+    case INIT_STARTED:
+        launcher->started = true;
+        launcher->journal.file = take_descriptor(&journal);
+        if (observer->started)
+            observer->started(observer->state);
+        break;
+    }
+    return STATUS_OK;
+}
+
+/* Programs look for many files that nobody has. A grant would not have changed the answer for those. */
+static bool is_mere_absence(const struct record *record)
+{
+    return record->kind == QUERY_READ && record->decision.verdict == VERDICT_DENY &&
+           record->decision.reason != REASON_DENY_RULE && access(record->target, F_OK) < 0 &&
+           (errno == ENOENT || errno == ENOTDIR);
+}
+
+static enum status take_records(struct launcher *launcher, size_t most, struct error *error)
+{
+    const struct sandbox *sandbox = path_context_sandbox(launcher->options->located->context);
+    const struct launch_observer *observer = &launcher->options->observer;
+    for (; most > 0; most--) {
+        uint8_t message[RECORD_MAX_SIZE];
+        struct record record;
+        ssize_t length =
+            channel_receive(launcher->records[LAUNCHER_END], message, sizeof message, NULL, MSG_DONTWAIT);
+        if (length < 0)
+            return errno == EAGAIN ? STATUS_OK : error_system(error, "cannot receive a record");
+        TRY(record_decode(sandbox, message, (size_t)length, &record, error));
+        if (is_mere_absence(&record))
+            continue;
+        TRY(journal_add(&launcher->journal, sandbox, &record, error));
+        TRY(observer->record(observer->state, &record, error));
+    }
+    return STATUS_OK;
+}
+
+static void enforce_deadline(struct launcher *launcher)
+{
+    if (milliseconds_left(launcher) != 0)
+        return;
+    if (launcher->timed_out)
+        pidfd_send_signal(launcher->init, SIGKILL, NULL, 0);
+    else
+        order(launcher, SIGTERM);
+    launcher->timed_out = true;
+    set_deadline(launcher, GRACE_SECONDS);
+}
+
+/* Returns when init has closed its channel, which it does only by ending. */
+static enum status supervise(struct launcher *launcher, struct error *error)
+{
+    enum {
+        CONTROL,
+        SIGNALS,
+        RECORDS,
+        NETWORK
+    };
+    const struct launch_observer *observer = &launcher->options->observer;
+    struct network *network = launcher->plan.network;
+    while (launcher->control[LAUNCHER_END] >= 0) {
+        struct pollfd events[NETWORK + NETWORK_MAX_WATCHES] = {
+            [CONTROL] = {.fd = launcher->control[LAUNCHER_END], .events = POLLIN},
+            [SIGNALS] = {.fd = launcher->signals, .events = POLLIN},
+            [RECORDS] = {.fd = launcher->records[LAUNCHER_END], .events = POLLIN},
+        };
+        size_t watches = network ? network_watch(network, events + NETWORK) : 0;
+        if (TEMP_FAILURE_RETRY(poll(events, NETWORK + watches, milliseconds_left(launcher))) < 0)
+            return error_system(error, "cannot wait for the sandbox");
+
+        struct error lost;
+        if (events[CONTROL].revents)
+            TRY(take_report(launcher, error));
+        else if (events[SIGNALS].revents)
+            forward_signal(launcher);
+        if (events[RECORDS].revents)
+            TRY(take_records(launcher, RECORDS_AT_ONCE, error));
+        if (watches > 0 && network_serve(network, events + NETWORK, watches, &lost) != STATUS_OK)
+            observer->warning(observer->state, &lost);
+        enforce_deadline(launcher);
+    }
+    return STATUS_OK;
+}
+
+/* Init's end is reported only after every other process inside has gone. */
+static enum status collect(struct launcher *launcher, struct error *error)
+{
+    siginfo_t end;
+    if (TEMP_FAILURE_RETRY(waitid(P_PIDFD, (id_t)launcher->init, &end, WEXITED | __WALL)) < 0)
+        return error_system(error, "cannot wait for the sandbox");
+    if (launcher->timed_out) {
+        launcher->exit_status = EXIT_TIMED_OUT;
+        return STATUS_OK;
+    }
+    if (end.si_code == CLD_EXITED && launcher->started) {
+        launcher->exit_status = end.si_status;
+        return STATUS_OK;
+    }
+    if (end.si_code == CLD_EXITED)
+        return error_set(error, STATUS_SYSTEM, "the sandbox's first process ended without a word");
+    launcher->exit_status = launcher->started ? 128 + end.si_status : EXIT_NOTHING_RAN;
+    return error_set(error, STATUS_SYSTEM,
+                     "the sandbox's first process was killed by signal %d, which ended the run",
+                     end.si_status);
+}
+
+static enum status finish_records(struct launcher *launcher, struct error *error)
+{
+    /* The gateway may be waiting to send one, and sends no more once it has ended. */
+    enum status status = take_records(launcher, SIZE_MAX, error);
+    if (launcher->plan.network)
+        network_free(TAKE(launcher->plan.network));
+    if (status == STATUS_OK)
+        status = take_records(launcher, SIZE_MAX, error);
+    if (status != STATUS_OK)
+        launcher->exit_status = EXIT_NOTHING_RAN;
+    return status;
+}
+
+static enum status launch(struct launcher *launcher, struct error *error)
+{
+    const struct launch_options *options = launcher->options;
+    TRY(channel_open(launcher->records, error));
+    TRY(plan_make(options, launcher->records[INIT_END], &launcher->plan, error));
+    TRY(channel_open(launcher->control, error));
+    if (!options->leave_terminal)
+        launcher->terminal = terminal_open();
+    if (options->timeout_seconds > 0)
+        set_deadline(launcher, options->timeout_seconds);
+
+    /* They stay blocked afterwards: a late signal was meant for the command, and must not lose its status. */
+    sigset_t all;
+    sigset_t earlier;
+    sigfillset(&all);
+    if (sigprocmask(SIG_SETMASK, &all, &earlier) < 0 ||
+        (launcher->signals = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK)) < 0)
+        return error_system(error, "cannot take over signals");
+    TRY(start_init(launcher, &earlier, error));
+
+    enum status status = supervise(launcher, error);
+    if (status == STATUS_OK) {
+        status = collect(launcher, error);
+    } else {
+        pidfd_send_signal(launcher->init, SIGKILL, NULL, 0);
+        TEMP_FAILURE_RETRY(waitid(P_PIDFD, (id_t)launcher->init, &(siginfo_t){0}, WEXITED | __WALL));
+    }
+    terminal_reclaim(launcher->terminal);
+    return status == STATUS_OK ? finish_records(launcher, error) : status;
+}
+
+enum status launch_run(const struct launch_options *options, int *exit_status, struct error *error)
+{
+    CLEANUP(launcher_release)
+    struct launcher launcher = {
+        .options = options,
+        .control = {-1, -1},
+        .records = {-1, -1},
+        .terminal = -1,
+        .signals = -1,
+        .init = -1,
+        .journal.file = -1,
+        .exit_status = EXIT_NOTHING_RAN,
+    };
+    enum status status = launch(&launcher, error);
+    *exit_status = launcher.exit_status;
+    return status;
+}

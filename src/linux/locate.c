@@ -1,0 +1,191 @@
+#include "linux/locate.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/path.h"
+#include "linux/cite.h"
+#include "linux/walk.h"
+
+enum {
+    MAX_PLACES = 400000
+};
+
+/* A place or a pattern's anchor that was reached through links, which may yet be refused. */
+struct detour {
+    struct bound_path bound;
+    struct walk_result walked;
+    size_t place; /* SIZE_MAX for an anchor */
+};
+
+struct search {
+    const struct sandbox *sandbox;
+    const struct path_runtime *runtime;
+    struct located *located;
+    struct arena *arena;
+    struct walker walker;
+    struct bound_paths real;
+    struct {
+        LIST_OF(struct detour);
+    } detours;
+    size_t entries_read;
+};
+
+static enum status keep(struct search *search, const struct bound_path *bound, const char *anchor,
+                        struct error *error)
+{
+    struct bound_path moved = {.rule = bound->rule, .anchor = anchor, .rest = bound->rest};
+    return anchor && LIST_APPEND(search->arena, &search->real, moved) ? STATUS_OK : error_no_memory(error);
+}
+
+/* A deny covers its path under every name that the path has on the way to its target. */
+static enum status locate_deny(struct search *search, const struct bound_path *bound, struct error *error)
+{
+    struct walk_result walked;
+    TRY(walk(&search->walker, bound->anchor, &walked, error));
+    FOR_EACH(link, &walked.links) {
+        char *name = arena_format(search->arena, "%s%s", link->path, link->rest);
+        TRY(keep(search, bound, name && !path_is_clean(name) ? link->path : name, error));
+    }
+    /* Linking to /dev/null is how people switch off a history file or git's hooks. */
+    if (walked.links.count > 0 && strcmp(walked.real, "/dev/null") == 0)
+        return STATUS_OK;
+    if (walked.type == S_IFDIR && bound->rest.count == 0 &&
+        !LIST_APPEND(search->arena, &search->located->denied_directories, walked.real))
+        return error_no_memory(error);
+    return keep(search, bound, walked.real, error);
+}
+
+static enum status keep_unless_linked(struct search *search, const struct bound_path *bound,
+                                      const struct walk_result *walked, size_t place, struct error *error)
+{
+    if (walked->links.count == 0)
+        return keep(search, bound, walked->real, error);
+    struct detour detour = {.bound = *bound, .walked = *walked, .place = place};
+    return LIST_APPEND(search->arena, &search->detours, detour) ? STATUS_OK : error_no_memory(error);
+}
+
+static enum status add_place(struct search *search, const struct rule *rule, const char *path,
+                             bool if_missing, struct error *error)
+{
+    struct walk_result walked;
+    TRY(walk(&search->walker, path, &walked, error));
+    if (walked.type == 0 && !if_missing)
+        return STATUS_OK;
+    struct place place = {.rule = rule, .written = path, .real = walked.real, .type = walked.type};
+    if (!LIST_APPEND(search->arena, &search->located->places, place))
+        return error_no_memory(error);
+    return keep_unless_linked(search, &(struct bound_path){.rule = rule}, &walked,
+                              search->located->places.count - 1, error);
+}
+
+/* Replaces each directory in `paths` with its entries that match the component. */
+static enum status descend(struct search *search, const struct component *component, struct strings *paths,
+                           struct error *error)
+{
+    struct strings matches = {0};
+    FOR_EACH(directory, paths) {
+        if (component->kind == COMPONENT_LITERAL) {
+            const char *path = path_join(search->arena, *directory, component->text);
+            if (!path || !LIST_APPEND(search->arena, &matches, path))
+                return error_no_memory(error);
+            continue;
+        }
+        AUTO_ARENA struct arena listing = {0};
+        struct strings entries = {0};
+        TRY(walk_entries(*directory, &listing, &entries, error));
+        FOR_EACH(entry, &entries) {
+            const char *name = strrchr(*entry, '/') + 1;
+            if (!component_matches(component, name, strlen(name)))
+                continue;
+            const char *path = arena_copy(search->arena, *entry);
+            if (!path || !LIST_APPEND(search->arena, &matches, path))
+                return error_no_memory(error);
+            if (++search->entries_read > MAX_PLACES)
+                return error_set(error, STATUS_LIMIT, "allow patterns match more than %d paths", MAX_PLACES);
+        }
+    }
+    *paths = matches;
+    return STATUS_OK;
+}
+
+static enum status locate_grant(struct search *search, const struct bound_path *bound, struct error *error)
+{
+    if (bound->rest.count == 0)
+        return add_place(search, bound->rule, bound->anchor, true, error);
+
+    /* The pattern stays a pattern too, so that a decision does not depend on what happens to exist. */
+    struct walk_result walked;
+    TRY(walk(&search->walker, bound->anchor, &walked, error));
+    TRY(keep_unless_linked(search, bound, &walked, SIZE_MAX, error));
+
+    struct strings paths = {0};
+    if (!LIST_APPEND(search->arena, &paths, bound->anchor))
+        return error_no_memory(error);
+    for (size_t i = 0; i < bound->rest.count; i++)
+        TRY(descend(search, &bound->rest.components[i], &paths, error));
+    FOR_EACH(path, &paths)
+        TRY(add_place(search, bound->rule, *path, false, error));
+    return STATUS_OK;
+}
+
+/* Whether the repository or a sandboxed command could have put a link there. */
+static bool could_be_planted(const struct search *search, const char *link)
+{
+    FOR_EACH(workspace, &search->runtime->workspaces)
+        if (path_covers(*workspace, link))
+            return true;
+    /* Places come constraint by constraint, and every constraint must grant the write. */
+    uint32_t granting = 0;
+    FOR_EACH(place, &search->located->places)
+        if (place->rule->constraint == granting && place->rule->source.kind == RULE_ALLOW_WRITE &&
+            path_covers(place->real, link))
+            granting++;
+    return granting == sandbox_constraint_count(search->sandbox);
+}
+
+static enum status settle(struct search *search, const struct detour *detour, struct error *error)
+{
+    struct place *place = detour->place == SIZE_MAX ? NULL : &search->located->places.items[detour->place];
+    /* A scratch or cache directory only hides what is there, so any link may lead to it. */
+    bool grants = rule_field(detour->bound.rule->source.kind)->effect == EFFECT_GRANT;
+    FOR_EACH(link, &detour->walked.links) {
+        if (!grants || !could_be_planted(search, link->path))
+            continue;
+        if (place)
+            place->refused_link = link->path;
+        return STATUS_OK;
+    }
+    FOR_EACH(link, &detour->walked.links) {
+        struct followed_link followed = {link->path, link->text, detour->walked.real};
+        if (place && place->rule->constraint == 0 &&
+            !LIST_APPEND(search->arena, &search->located->links, followed))
+            return error_no_memory(error);
+    }
+    return keep(search, &detour->bound, detour->walked.real, error);
+}
+
+enum status locate_paths(const struct sandbox *sandbox, const struct path_runtime *runtime,
+                         struct located *located, struct error *error)
+{
+    struct search search = {.sandbox = sandbox, .runtime = runtime, .located = located};
+    search.arena = search.walker.arena = &located->arena;
+    struct bound_paths written = {0};
+    TRY(paths_bind(sandbox, runtime, search.arena, &written, error));
+    FOR_EACH(bound, &written) {
+        bool denies = rule_field(bound->rule->source.kind)->effect == EFFECT_DENY;
+        if ((denies ? locate_deny : locate_grant)(&search, bound, error) != STATUS_OK)
+            return cite_rule(bound->rule, error);
+    }
+    FOR_EACH(detour, &search.detours)
+        TRY(settle(&search, detour, error));
+    return path_context_new(sandbox, runtime, &search.real, &located->context, error);
+}
+
+void located_release(struct located *located)
+{
+    if (located->context)
+        path_context_free(located->context);
+    arena_release(&located->arena);
+    *located = (struct located){0};
+}

@@ -1,0 +1,11 @@
+syscall_numbers = custom_target(output: 'syscall_numbers.h',
+  command: [python, files('../../scripts/list-syscalls.py'), '@OUTPUT@', compiler.cmd_array()])
+
+linux_needs = [policy, system, guard, network, libmd]
+linux = declare_dependency(
+  dependencies: linux_needs,
+  link_with: static_library('linux', syscall_numbers,
+    'confine.c', 'diagnose.c', 'init.c', 'journal.c', 'landlock_rules.c', 'launch.c', 'locate.c', 'lookup.c',
+    'plan.c', 'syscall_filter.c', 'terminal.c', 'view_arrange.c', 'view_build.c', 'view_plan.c', 'walk.c',
+    dependencies: linux_needs))
+parts += linux

@@ -1,0 +1,35 @@
+/* The launch plan: everything that init needs, decided before the sandbox exists. */
+#pragma once
+
+#include <signal.h>
+
+#include "linux/launch.h"
+#include "linux/syscall_filter.h"
+#include "linux/view.h"
+
+struct plan {
+    struct arena arena;
+    const struct launch_options *options;
+    const char *directory;
+    int landlock_abi;
+    struct view_plan files;
+    struct guard_scope scope;
+    struct sock_fprog filter;
+    struct strings variables; /* ends with NULL */
+    struct network *network;  /* NULL if the sandbox has none and nothing is logged */
+};
+
+#define AUTO_PLAN __attribute__((cleanup(plan_release)))
+
+/* `plan` starts zeroed, and is released whatever the result. With `records` at -1 the plan is only checked:
+ * nothing is created, and the network is left out. */
+enum status plan_make(const struct launch_options *options, int records, struct plan *plan,
+                      struct error *error) MUST_USE;
+void plan_release(struct plan *plan);
+
+static inline bool plan_has_guard(const struct plan *plan)
+{
+    const struct guard_scope *scope = &plan->scope;
+    return scope->changes || scope->reads || scope->unix_sockets || scope->connections ||
+           scope->group_signals;
+}

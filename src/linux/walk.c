@@ -1,0 +1,116 @@
+#include "linux/walk.h"
+
+#include <dirent.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "base/path.h"
+
+enum {
+    MAX_LINKS = 40
+};
+
+DEFINE_CLEANUP(DIR *, closedir)
+
+/* Whether errno is an answer about the path, rather than a failure to find out. */
+static bool is_out_of_reach(void)
+{
+    return errno == ENOENT || errno == ENOTDIR || errno == EACCES || errno == ENAMETOOLONG || errno == ELOOP;
+}
+
+static enum status find_type(struct walker *walker, const char *path, mode_t *type, struct error *error)
+{
+    *type = 0;
+    if (walker->missing[0] && path_covers(walker->missing, path))
+        return STATUS_OK;
+    if (walker->directory[0] && path_covers(path, walker->directory)) {
+        *type = S_IFDIR;
+        return STATUS_OK;
+    }
+    struct stat info;
+    if (lstat(path, &info) == 0)
+        *type = info.st_mode & S_IFMT;
+    else if (!is_out_of_reach())
+        return error_system(error, "cannot examine %s", path);
+    if (*type && walker->sees && !walker->sees(walker->state, path, *type))
+        *type = 0;
+    else if (*type == 0 || *type == S_IFDIR)
+        memcpy(*type ? walker->directory : walker->missing, path, strlen(path) + 1);
+    return STATUS_OK;
+}
+
+/* Notes the link at `path`, and puts its text before what is `pending`. */
+static enum status follow(struct walker *walker, const char *path, const char **pending,
+                          struct walk_result *result, struct error *error)
+{
+    char text[PATH_MAX];
+    ssize_t length = readlink(path, text, sizeof text);
+    if (length < 0)
+        return error_system(error, "cannot read the link %s", path);
+    struct walk_link link = {
+        .path = arena_copy(walker->arena, path),
+        .text = arena_copy_bytes(walker->arena, text, (size_t)length),
+        .rest = *pending,
+    };
+    if (!link.path || !link.text || !LIST_APPEND(walker->arena, &result->links, link))
+        return error_no_memory(error);
+    *pending = arena_format(walker->arena, "%s%s", link.text, link.rest);
+    return *pending ? STATUS_OK : error_no_memory(error);
+}
+
+static size_t drop_component(char *path, size_t length)
+{
+    while (length > 0 && path[--length] != '/')
+        continue;
+    return length;
+}
+
+enum status walk(struct walker *walker, const char *path, struct walk_result *result, struct error *error)
+{
+    char real[PATH_MAX];
+    size_t length = 0;
+    *result = (struct walk_result){.type = S_IFDIR};
+    for (const char *pending = path; *(pending += strspn(pending, "/"));) {
+        const char *name = pending;
+        size_t size = strcspn(name, "/");
+        pending += size;
+        if (size <= 2 && strspn(name, ".") == size) {
+            length = size == 2 ? drop_component(real, length) : length;
+            continue;
+        }
+        if (length + size + 2 > sizeof real)
+            return error_set(error, STATUS_LIMIT, "a path is longer than %d bytes: %.200s...", PATH_MAX - 1,
+                             path);
+        real[length++] = '/';
+        memcpy(real + length, name, size);
+        real[length += size] = '\0';
+
+        TRY(find_type(walker, real, &result->type, error));
+        if (result->type == S_IFLNK && result->links.count == MAX_LINKS)
+            result->type = 0;
+        if (result->type != S_IFLNK)
+            continue;
+        TRY(follow(walker, real, &pending, result, error));
+        length = pending[0] == '/' ? 0 : drop_component(real, length);
+        result->type = S_IFDIR;
+    }
+    result->real = length > 0 ? arena_copy_bytes(walker->arena, real, length) : "/";
+    return result->real ? STATUS_OK : error_no_memory(error);
+}
+
+enum status walk_entries(const char *directory, struct arena *arena, struct strings *paths,
+                         struct error *error)
+{
+    CLEANUP(closedir_pointer) DIR *stream = opendir(directory);
+    if (!stream)
+        return is_out_of_reach() ? STATUS_OK : error_system(error, "cannot list %s", directory);
+    for (const struct dirent *entry; errno = 0, entry = readdir(stream);) {
+        if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
+            continue;
+        const char *path = path_join(arena, directory, entry->d_name);
+        if (!path || !LIST_APPEND(arena, paths, path))
+            return error_no_memory(error);
+    }
+    return errno ? error_system(error, "cannot list %s", directory) : STATUS_OK;
+}
