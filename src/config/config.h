@@ -5,10 +5,6 @@
 #include "config/runtime.h"
 #include "lang/compile.h"
 
-struct sources {
-    LIST_OF(struct source);
-};
-
 struct rule_sources {
     LIST_OF(struct rule_source);
 };

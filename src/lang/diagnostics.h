@@ -1,6 +1,7 @@
 /* The errors and warnings of one run, each with its place and an excerpt. */
 #pragma once
 
+#include <stdarg.h>
 #include <stdint.h>
 
 #include "base/arena.h"
@@ -18,6 +19,10 @@ struct span {
     uint32_t length;
     uint32_t line;   /* from 1 */
     uint32_t column; /* from 1, in characters */
+};
+
+struct sources {
+    LIST_OF(struct source);
 };
 
 /* Where something stands. Any member may be zero. */
@@ -42,7 +47,8 @@ struct diagnostic {
 };
 
 enum {
-    DIAGNOSTICS_MAX_ERRORS = 20
+    DIAGNOSTICS_MAX_ERRORS = 20,
+    DIAGNOSTICS_MAX_ENTRIES = 200,
 };
 
 /* Starts zeroed. It copies what it is given, so it may outlive the sources. */
@@ -51,16 +57,18 @@ struct diagnostics {
     LIST_OF(struct diagnostic);
     enum status status; /* of the first error */
     size_t error_count;
-    bool stopped; /* further work is pointless: too many errors, a limit, or no memory */
+    bool stopped; /* further work is pointless: too many entries, a limit, or no memory */
 };
 
 #define AUTO_DIAGNOSTICS __attribute__((cleanup(diagnostics_release)))
 
 void diagnostics_release(struct diagnostics *diagnostics);
 
-/* Adds `what` went wrong, with a detail. `site` and one of the two texts may be NULL. Returns `status`. */
+/* Adds `what` went wrong, with a detail. `site` and `what` may be NULL. Returns `status`. */
 enum status diagnose(struct diagnostics *diagnostics, enum status status, const struct site *site,
                      const char *what, const char *format, ...) PRINTF_LIKE(5);
+enum status diagnose_list(struct diagnostics *diagnostics, enum status status, const struct site *site,
+ const char *what, const char *format, va_list arguments);
 enum status diagnose_error(struct diagnostics *diagnostics, const struct error *error);
 enum status diagnose_no_memory(struct diagnostics *diagnostics);
 

@@ -1,0 +1,230 @@
+#include "lang/layers.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static void append_unit(struct catalogue *catalogue, struct units *units, struct unit *unit)
+{
+    if (unit && !LIST_APPEND(catalogue->arena, units, unit))
+        diagnose_no_memory(catalogue->diagnostics);
+}
+
+static void append_files(struct catalogue *catalogue, struct units *units, const struct documents *documents)
+{
+    FOR_EACH(document, documents)
+        FOR_EACH(unit, &(*document)->units)
+            append_unit(catalogue, units, *unit);
+}
+
+static void append_name(struct catalogue *catalogue, struct strings *names, const char *name)
+{
+    if (!LIST_APPEND(catalogue->arena, names, name))
+        diagnose_no_memory(catalogue->diagnostics);
+}
+
+static struct strings fragment_names(struct catalogue *catalogue, const struct units *units)
+{
+    struct strings names = {0};
+    FOR_EACH(unit, units)
+        if ((*unit)->role == KEYWORD_FRAGMENT)
+            append_name(catalogue, &names, (*unit)->name);
+    names_sort(&names);
+    return names;
+}
+
+static struct units select_from(struct catalogue *catalogue, struct unit *root, enum shelf first)
+{
+    struct units selected = {0};
+    catalogue_select(catalogue, &(struct units){.items = &root, .count = root ? 1 : 0}, first, NULL, &selected);
+    return selected;
+}
+
+/* False if the shelf has no base. An empty file is one that selects nothing. */
+static bool select_base(struct catalogue *catalogue, enum shelf shelf, struct units *selected)
+{
+    struct document *document = catalogue_open(catalogue, shelf, BASE_NAME ".sbx", DOCUMENT_FRAGMENTS);
+    if (document && document->units.count > 0)
+        *selected = select_from(catalogue, catalogue_main_unit(catalogue, document, KEYWORD_FRAGMENT, BASE_NAME), shelf);
+    return document != NULL;
+}
+
+/* Returns the units of the base. */
+static struct units lower_base(struct catalogue *catalogue, struct lowering *lowering)
+{
+    struct units base = {0};
+    enum shelf shelf = SHELF_USER;
+    while (shelf < SHELF_COUNT && !select_base(catalogue, shelf, &base))
+        shelf++;
+    lowering->layer = LAYER_BASE;
+    lowering->kept = KEEP_ALL;
+    FOR_EACH(unit, &base) {
+        (*unit)->in_base = true;
+        lower_unit(lowering, *unit);
+    }
+
+    struct units replaced = {0};
+    if (shelf == SHELF_USER)
+        select_base(catalogue, SHELF_SYSTEM, &replaced);
+    lowering->kept = KEEP_DENIES;
+    FOR_EACH(unit, &replaced)
+        if (!(*unit)->in_base)
+            lower_unit(lowering, *unit);
+    return base;
+}
+
+/* Otherwise a cloned repository could make `use ["git"]` mean something else than a reader expects. */
+static void check_workspace_names(struct catalogue *catalogue, const struct layers *layers, const struct units *base)
+{
+    struct units own = {0};
+    struct units given = {0};
+    append_files(catalogue, &own, &layers->workspace_files);
+    if (fragment_names(catalogue, &own).count == 0)
+        return;
+    append_files(catalogue, &given, &layers->fragment_files);
+    FOR_EACH(unit, base)
+        append_unit(catalogue, &given, *unit);
+    struct strings taken = fragment_names(catalogue, &given);
+    append_name(catalogue, &taken, BASE_NAME);
+    catalogue_list(catalogue, SHELF_USER, KEYWORD_FRAGMENT, &taken);
+    names_sort(&taken);
+    FOR_EACH(unit, &own) {
+        struct site site = unit_site(*unit, NULL);
+        if ((*unit)->role == KEYWORD_FRAGMENT && sorted_names_contain(&taken, (*unit)->name))
+            diagnose(catalogue->diagnostics, STATUS_INVALID, &site, "name already taken",
+                     "another fragment is named `%.200s`, and a project's own cannot replace it: choose another name",
+                     (*unit)->name);
+    }
+}
+
+/* Returns the sorted names of every `without`. */
+static struct strings read_withouts(struct catalogue *catalogue, const struct units *base, const struct units *selected,
+                                    struct diagnostics *warnings)
+{
+    struct strings names = {0};
+    FOR_EACH(unit, selected) {
+        if ((*unit)->withouts.count == 0)
+            continue;
+        struct strings in_base = fragment_names(catalogue, base);
+        struct strings in_use = fragment_names(catalogue, selected);
+        for (size_t i = 0; i < (*unit)->withouts.count && !catalogue->diagnostics->stopped; i++) {
+            const struct node *entry = (*unit)->withouts.items[i];
+            struct site site = unit_site(*unit, entry);
+            if (strcmp(entry->text, BASE_NAME) == 0 || sorted_names_contain(&in_base, entry->text))
+                diagnose(catalogue->diagnostics, STATUS_INVALID, &site, "invalid `without` entry in `workspace` block",
+                         "`%.200s` is part of the base, and nothing weakens the base", entry->text);
+            else if (sorted_names_contain(&in_use, entry->text))
+                append_name(catalogue, &names, entry->text);
+            else if (catalogue_find(catalogue, SHELF_USER, KEYWORD_FRAGMENT, entry->text, *unit, entry) && warnings)
+                diagnose(warnings, STATUS_OK, &site, "`without` removes nothing", "`%.200s` is not selected", entry->text);
+        }
+    }
+    names_sort(&names);
+    return names;
+}
+
+static struct units find_roots(struct catalogue *catalogue, const struct layers *layers)
+{
+    struct units roots = {0};
+    if (layers->profile)
+        append_unit(catalogue, &roots, catalogue_find(catalogue, SHELF_USER, KEYWORD_PROFILE, layers->profile, NULL, NULL));
+    FOR_EACH(name, &layers->fragment_names)
+        append_unit(catalogue, &roots, catalogue_find(catalogue, SHELF_USER, KEYWORD_FRAGMENT, *name, NULL, NULL));
+    append_files(catalogue, &roots, &layers->fragment_files);
+    append_files(catalogue, &roots, &layers->workspace_files);
+    return roots;
+}
+
+static void lower_selection(struct catalogue *catalogue, const struct layers *layers, const struct units *base,
+                            struct lowering *lowering, struct diagnostics *warnings)
+{
+    struct units roots = find_roots(catalogue, layers);
+    struct units selected = {0};
+    catalogue_select(catalogue, &roots, SHELF_USER, NULL, &selected);
+
+    /* What a second walk no longer reaches was selected only through a removed fragment. */
+    struct strings removed = read_withouts(catalogue, base, &selected, warnings);
+    if (removed.count > 0)
+        catalogue_select(catalogue, &roots, SHELF_USER, &removed, &(struct units){0});
+    FOR_EACH(unit, &selected) {
+        lowering->layer = (*unit)->document->kind == DOCUMENT_WORKSPACE ? LAYER_WORKSPACE : LAYER_FRAGMENT;
+        lowering->kept = (*unit)->walk == catalogue->walk_count ? KEEP_ALL : KEEP_ALL_BUT_GRANTS;
+        if (!(*unit)->in_base)
+            lower_unit(lowering, *unit);
+    }
+}
+
+static void lower_outer_file(struct catalogue *catalogue, const struct outer_file *file, struct lowering *lowering)
+{
+    struct units selected = {0};
+    catalogue_select(catalogue, &file->document->units, SHELF_USER, NULL, &selected);
+    lowering->layer = LAYER_WORKSPACE;
+    lowering->kept = KEEP_DENIES;
+    lowering->anchor = &file->anchor;
+    FOR_EACH(unit, &selected)
+        lower_unit(lowering, *unit);
+}
+
+unsigned layers_lower_request(struct catalogue *catalogue, const struct layers *layers, struct policy *request,
+                              struct diagnostics *warnings)
+{
+    AUTO_LOWERING struct lowering lowering = {.policy = request, .diagnostics = catalogue->diagnostics};
+    struct units base = layers->with_base ? lower_base(catalogue, &lowering) : (struct units){0};
+    check_workspace_names(catalogue, layers, &base);
+    lower_selection(catalogue, layers, &base, &lowering, warnings);
+    FOR_EACH(file, &layers->outer_files)
+        lower_outer_file(catalogue, file, &lowering);
+    return lowering.block_count;
+}
+
+static void lower_ceiling(struct catalogue *catalogue, struct unit *ceiling, enum shelf first, struct arena *arena,
+                          struct policies *ceilings)
+{
+    struct span span = unit_site(ceiling, NULL).span;
+    struct origin origin = {ceiling->document->source.name, ceiling->name, span.line, span.column, LAYER_CEILING};
+    CLEANUP(policy_free_pointer) struct policy *policy = NULL;
+    struct error error;
+    if (policy_new_ceiling(&origin, &policy, &error) != STATUS_OK) {
+        diagnose_error(catalogue->diagnostics, &error);
+        return;
+    }
+    AUTO_LOWERING struct lowering lowering = {policy, catalogue->diagnostics, .layer = LAYER_CEILING};
+    struct units selected = select_from(catalogue, ceiling, first);
+    FOR_EACH(unit, &selected)
+        lower_unit(&lowering, *unit);
+    if (LIST_APPEND(arena, ceilings, policy))
+        policy = NULL;
+    else
+        diagnose_no_memory(catalogue->diagnostics);
+}
+
+void layers_lower_ceilings(struct catalogue *catalogue, struct document *document, enum shelf first,
+                           struct arena *arena, struct policies *ceilings)
+{
+    size_t earlier = ceilings->count;
+    FOR_EACH(unit, &document->units)
+        if ((*unit)->role == KEYWORD_CEILING && !catalogue->diagnostics->stopped)
+            lower_ceiling(catalogue, *unit, first, arena, ceilings);
+    /* A file that was emptied by accident must not lift the limit. */
+    if (ceilings->count == earlier && !document->broken)
+        diagnose(catalogue->diagnostics, STATUS_INVALID, &(struct site){.source = &document->source}, NULL,
+                 "a ceiling file must hold a `ceiling \"name\" { ... }` block");
+}
+
+void layers_check_unused(struct catalogue *catalogue, struct diagnostics *warnings)
+{
+    AUTO_LOWERING struct lowering lowering = {.diagnostics = catalogue->diagnostics, .kept = KEEP_NOTHING};
+    FOR_EACH(document, &catalogue->documents) {
+        bool in_use = false;
+        FOR_EACH(unit, &(*document)->units)
+            in_use = in_use || (*unit)->lowered;
+        FOR_EACH(unit, &(*document)->units) {
+            if (!in_use || (*unit)->lowered || catalogue->diagnostics->stopped)
+                continue;
+            lower_unit(&lowering, *unit);
+            struct site site = unit_site(*unit, NULL);
+            if (warnings)
+                diagnose(warnings, STATUS_OK, &site, "this block does not apply",
+                         "nothing selects it: name it in a `use` of this file");
+        }
+    }
+}
