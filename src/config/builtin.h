@@ -5,3 +5,11 @@
 
 /* Finds files on SHELF_BUILT_IN only. */
 extern const struct finder builtin_finder;
+
+struct builtin_file {
+    const char *file; /* such as "fragments/git.sbx" */
+    struct source source;
+};
+
+/* Generated from policies/. It ends with a zeroed row. */
+extern const struct builtin_file builtin_files[];

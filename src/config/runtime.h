@@ -1,9 +1,13 @@
 /* What the roots stand for on this host, and where Wardcell keeps its own files. */
 #pragma once
 
+#include "config/git.h"
 #include "policy/paths.h"
 
 #define WORKSPACE_FILE ".wardcell.sbx"
+/* Below a home directory, unless an XDG variable says otherwise. */
+#define USER_DIRECTORY ".config/wardcell"
+#define STATE_DIRECTORY ".local/state/wardcell"
 
 /* Where a run starts from. Nothing is taken from the process's own environment or directory. */
 struct surroundings {
@@ -19,13 +23,15 @@ struct runtime {
     const char *user_directory; /* NULL without a home directory, like the next */
     const char *state_directory;
     const char *system_directory;
-    struct strings git_pointers; /* `.git` files, which say where a repository is */
-    struct strings ignored_git;  /* those whose repository does not point back */
+    struct git_layout git;
 };
 
 /* The result lives in `arena`, and borrows the environment. Creates nothing. */
 enum status runtime_discover(const struct surroundings *surroundings, struct arena *arena,
                              struct runtime *runtime, struct error *error) MUST_USE;
+/* Only the home directories and Wardcell's own, for a command that needs no workspace. */
+enum status runtime_discover_directories(const struct surroundings *surroundings, struct arena *arena,
+                                         struct runtime *runtime, struct error *error) MUST_USE;
 
 /* Makes a path absolute and clean, as the kernel would read it from `directory`: links are followed only
  * where a `..` comes after them. The path need not exist. */

@@ -31,7 +31,8 @@ static const char *role_folder(enum keyword_role role)
     return role == KEYWORD_PROFILE ? "profiles" : "fragments";
 }
 
-struct document *catalogue_add(struct catalogue *catalogue, const struct source *source, enum document_kind kind)
+struct document *catalogue_add(struct catalogue *catalogue, const struct source *source,
+                               enum document_kind kind)
 {
     struct document *document = document_read(source, kind, catalogue->arena, catalogue->diagnostics);
     if (document && !LIST_APPEND(catalogue->arena, &catalogue->documents, document))
@@ -62,14 +63,15 @@ struct document *catalogue_open(struct catalogue *catalogue, enum shelf shelf, c
     FOR_EACH(known, &catalogue->files)
         if (known->shelf == shelf && strcmp(known->file, file) == 0)
             return known->document;
-    struct shelved_file entry = {shelf, arena_copy(catalogue->arena, file), read_shelved(catalogue, shelf, file, kind)};
+    struct shelved_file entry = {shelf, arena_copy(catalogue->arena, file),
+                                 read_shelved(catalogue, shelf, file, kind)};
     if (!entry.file || !LIST_APPEND(catalogue->arena, &catalogue->files, entry))
         diagnose_no_memory(catalogue->diagnostics);
     return entry.document;
 }
 
-struct unit *catalogue_main_unit(struct catalogue *catalogue, struct document *document, enum keyword_role role,
-                                 const char *name)
+struct unit *catalogue_main_unit(struct catalogue *catalogue, struct document *document,
+                                 enum keyword_role role, const char *name)
 {
     struct unit *unit = document_find(document, role, name);
     if (unit || document->broken)
@@ -83,17 +85,19 @@ struct unit *catalogue_main_unit(struct catalogue *catalogue, struct document *d
     return NULL;
 }
 
-void catalogue_list(struct catalogue *catalogue, enum shelf first, enum keyword_role role, struct strings *names)
+void catalogue_list(struct catalogue *catalogue, enum shelf first, enum keyword_role role,
+                    struct strings *names)
 {
     const struct finder *finder = catalogue->finder;
     struct error error;
     for (enum shelf shelf = first; finder && shelf < SHELF_COUNT; shelf++)
-        if (finder->list(finder->state, shelf, role_folder(role), catalogue->arena, names, &error) != STATUS_OK)
+        if (finder->list(finder->state, shelf, role_folder(role), catalogue->arena, names, &error) !=
+            STATUS_OK)
             diagnose_error(catalogue->diagnostics, &error);
 }
 
-static void report_unknown(struct catalogue *catalogue, enum shelf first, enum keyword_role role, const char *name,
-                           const struct unit *user, const struct site *site)
+static void report_unknown(struct catalogue *catalogue, enum shelf first, enum keyword_role role,
+                           const char *name, const struct unit *user, const struct site *site)
 {
     struct suggestion suggestion = {.typed = name};
     struct strings known = {0};
@@ -111,26 +115,29 @@ static void report_unknown(struct catalogue *catalogue, enum shelf first, enum k
         diagnose(diagnostics, STATUS_INVALID, site, "the base cannot be named here",
                  "every request includes it already; `wardcell list base` prints its rules");
     else if (strchr(name, '/') || string_ends_with(name, ".sbx"))
-        diagnose(diagnostics, STATUS_INVALID, site, what, "a name belongs here, not a file; `-f FILE` adds a file");
+        diagnose(diagnostics, STATUS_INVALID, site, what,
+                 "a name belongs here, not a file; `-f FILE` adds a file");
     else if (suggestion.best)
         diagnose(diagnostics, STATUS_INVALID, site, what, "did you mean `%s`?", suggestion.best);
     else
-        diagnose(diagnostics, STATUS_INVALID, site, what, "there is no %s/%.200s.sbx%s; `wardcell list` shows the known names",
-                 role_folder(role), name, first == SHELF_USER ? "" : " outside the user's directory");
+        diagnose(diagnostics, STATUS_INVALID, site, what,
+                 "there is no %s/%.200s.sbx%s; `wardcell list` shows the known names", role_folder(role),
+                 name, first == SHELF_USER ? "" : " outside the user's directory");
 }
 
-struct unit *catalogue_find(struct catalogue *catalogue, enum shelf first, enum keyword_role role, const char *name,
-                            const struct unit *user, const struct node *entry)
+struct unit *catalogue_find(struct catalogue *catalogue, enum shelf first, enum keyword_role role,
+                            const char *name, const struct unit *user, const struct node *entry)
 {
     struct unit *neighbour = user ? document_find(user->document, role, name) : NULL;
     if (neighbour)
         return neighbour;
 
     char file[NAME_MAX];
-    bool is_file_name = !strchr(name, '/') && snprintf(file, sizeof file, "%s/%s.sbx", role_folder(role), name) < NAME_MAX;
+    bool is_file_name =
+        !strchr(name, '/') && snprintf(file, sizeof file, "%s/%s.sbx", role_folder(role), name) < NAME_MAX;
     for (enum shelf shelf = first; is_file_name && shelf < SHELF_COUNT; shelf++) {
-        struct document *document =
-            catalogue_open(catalogue, shelf, file, role == KEYWORD_PROFILE ? DOCUMENT_PROFILE : DOCUMENT_FRAGMENTS);
+        struct document *document = catalogue_open(
+            catalogue, shelf, file, role == KEYWORD_PROFILE ? DOCUMENT_PROFILE : DOCUMENT_FRAGMENTS);
         if (document)
             return catalogue_main_unit(catalogue, document, role, name);
     }
@@ -148,7 +155,8 @@ struct walk {
     bool too_deep;
 };
 
-static void report_cycle(const struct walk *walk, unsigned depth, const struct unit *used, const struct site *site)
+static void report_cycle(const struct walk *walk, unsigned depth, const struct unit *used,
+                         const struct site *site)
 {
     AUTO_TEXT struct text chain = {0};
     for (unsigned i = 0; i <= depth; i++)
@@ -180,7 +188,8 @@ static void follow_use(struct walk *walk, struct unit *unit, const struct node *
     unsigned below = used->walk == catalogue->walk_count ? used->height : 0;
     if (depth + 1 + below > USE_MAX_DEPTH) {
         if (!walk->too_deep)
-            diagnose(catalogue->diagnostics, STATUS_LIMIT, &site, "limit exceeded", "`use` may go at most %d deep", USE_MAX_DEPTH);
+            diagnose(catalogue->diagnostics, STATUS_LIMIT, &site, "limit exceeded",
+                     "`use` may go at most %d deep", USE_MAX_DEPTH);
         walk->too_deep = true;
         return;
     }

@@ -29,19 +29,21 @@ struct catalogue {
 };
 
 /* NULL when memory runs out. */
-struct document *catalogue_add(struct catalogue *catalogue, const struct source *source, enum document_kind kind);
+struct document *catalogue_add(struct catalogue *catalogue, const struct source *source,
+                               enum document_kind kind);
 /* NULL if the file is absent. One that cannot be read is reported, and comes back broken. */
 struct document *catalogue_open(struct catalogue *catalogue, enum shelf shelf, const char *file,
                                 enum document_kind kind);
 /* The unit that a file is named after. Reports a file that lacks it. */
-struct unit *catalogue_main_unit(struct catalogue *catalogue, struct document *document, enum keyword_role role,
-                                 const char *name);
+struct unit *catalogue_main_unit(struct catalogue *catalogue, struct document *document,
+                                 enum keyword_role role, const char *name);
 /* Finds a fragment or a profile on `first` and the later shelves, or reports why not. If `user` names it in
  * `entry`, its own file comes first; both are NULL for a name from the command line. */
-struct unit *catalogue_find(struct catalogue *catalogue, enum shelf first, enum keyword_role role, const char *name,
-                            const struct unit *user, const struct node *entry);
+struct unit *catalogue_find(struct catalogue *catalogue, enum shelf first, enum keyword_role role,
+                            const char *name, const struct unit *user, const struct node *entry);
 /* Appends the names of the fragments or profiles on `first` and the later shelves. */
-void catalogue_list(struct catalogue *catalogue, enum shelf first, enum keyword_role role, struct strings *names);
+void catalogue_list(struct catalogue *catalogue, enum shelf first, enum keyword_role role,
+                    struct strings *names);
 
 /* Appends `roots` and all that they use, each once. It does not enter fragments named in `skipped`, which
  * is sorted and may be NULL. Reports cycles, unknown names and chains past the limit. */

@@ -9,8 +9,8 @@ void policies_free(struct policies *policies)
     policies->count = 0;
 }
 
-enum status request_from_text(const struct source *source, const struct finder *finder, struct policy **request,
-                              struct diagnostics *diagnostics)
+enum status request_from_text(const struct source *source, const struct finder *finder,
+                              struct policy **request, struct diagnostics *diagnostics)
 {
     AUTO_ARENA struct arena arena = {0};
     struct catalogue catalogue = {&arena, finder, .diagnostics = diagnostics};
@@ -20,7 +20,8 @@ enum status request_from_text(const struct source *source, const struct finder *
         return diagnose_error(diagnostics, &error);
     struct document *document = catalogue_add(&catalogue, source, DOCUMENT_FRAGMENTS);
     if (document)
-        layers_lower_request(&catalogue, &(struct layers){.fragment_files = {.items = &document, .count = 1}}, policy, NULL);
+        layers_lower_request(&catalogue, &(struct layers){.fragment_files = {.items = &document, .count = 1}},
+                             policy, NULL);
     if (diagnostics->status == STATUS_OK)
         *request = TAKE(policy);
     return diagnostics->status;

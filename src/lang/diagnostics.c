@@ -44,12 +44,14 @@ static bool cut_excerpt(struct arena *arena, const struct site *site, struct dia
     size_t fault = site->span.offset;
     size_t start = fault;
     /* Going by the column leaves a byte-order mark out. */
-    for (uint32_t column = site->span.column; column > 1 && start > 0 && fault - start < EXCERPT_REACH; column--)
+    for (uint32_t column = site->span.column; column > 1 && start > 0 && fault - start < EXCERPT_REACH;
+         column--)
         while (--start > 0 && continues_character(text[start]))
             continue;
     size_t end = fault;
-    while (end < site->source->length && !ends_excerpt(text[end]) &&
-           (end - fault < EXCERPT_REACH || (continues_character(text[end]) && end - fault < EXCERPT_REACH + 3)))
+    while (
+        end < site->source->length && !ends_excerpt(text[end]) &&
+        (end - fault < EXCERPT_REACH || (continues_character(text[end]) && end - fault < EXCERPT_REACH + 3)))
         end++;
 
     char *excerpt = arena_copy_bytes(arena, text + start, end - start);
@@ -83,8 +85,9 @@ static bool same_text(const char *left, const char *right)
 static bool is_repeat(const struct diagnostics *diagnostics, const struct diagnostic *entry)
 {
     FOR_EACH(other, diagnostics)
-        if (other->line == entry->line && other->column == entry->column && same_text(other->file, entry->file) &&
-            same_text(other->header, entry->header) && same_text(other->detail, entry->detail))
+        if (other->line == entry->line && other->column == entry->column &&
+            same_text(other->file, entry->file) && same_text(other->header, entry->header) &&
+            same_text(other->detail, entry->detail))
             return true;
     return false;
 }
@@ -185,7 +188,10 @@ static void append_entry(struct text *text, const struct diagnostic *entry, bool
 {
     const char *start = !colour ? "" : entry->status == STATUS_OK ? "\033[1;33m" : "\033[1;31m";
     const char *end = colour ? "\033[0m" : "";
-    text_format(text, "%s%s", start, entry->status == STATUS_OK ? "warning: " : entry->line == 0 ? "wardcell: " : "");
+    text_format(text, "%s%s", start,
+                entry->status == STATUS_OK ? "warning: "
+                : entry->line == 0         ? "wardcell: "
+                                           : "");
     text_append_escaped(text, entry->header);
     text_format(text, "%s%s\n", entry->detail ? ":" : "", end);
     if (entry->detail) {

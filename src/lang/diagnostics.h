@@ -68,7 +68,7 @@ void diagnostics_release(struct diagnostics *diagnostics);
 enum status diagnose(struct diagnostics *diagnostics, enum status status, const struct site *site,
                      const char *what, const char *format, ...) PRINTF_LIKE(5);
 enum status diagnose_list(struct diagnostics *diagnostics, enum status status, const struct site *site,
- const char *what, const char *format, va_list arguments);
+                          const char *what, const char *format, va_list arguments);
 enum status diagnose_error(struct diagnostics *diagnostics, const struct error *error);
 enum status diagnose_no_memory(struct diagnostics *diagnostics);
 

@@ -7,9 +7,12 @@ static const struct {
     enum document_kind kind;
     const char *home;
 } homes[] = {
-    [KEYWORD_PROFILE] = {DOCUMENT_PROFILE, "a `profile` stands only in profiles/NAME.sbx, and `-p NAME` selects it"},
-    [KEYWORD_WORKSPACE] = {DOCUMENT_WORKSPACE, "a `workspace` block stands only in a project's .wardcell.sbx"},
-    [KEYWORD_CEILING] = {DOCUMENT_CEILING, "a `ceiling` stands only in ceiling.sbx, or a file given with `--ceiling`"},
+    [KEYWORD_PROFILE] = {DOCUMENT_PROFILE,
+                         "a `profile` stands only in profiles/NAME.sbx, and `-p NAME` selects it"},
+    [KEYWORD_WORKSPACE] = {DOCUMENT_WORKSPACE,
+                           "a `workspace` block stands only in a project's .wardcell.sbx"},
+    [KEYWORD_CEILING] = {DOCUMENT_CEILING,
+                         "a `ceiling` stands only in ceiling.sbx, or a file given with `--ceiling`"},
 };
 
 struct site unit_site(const struct unit *unit, const struct node *node)
@@ -24,7 +27,8 @@ static int compare_names(const void *left, const void *right)
 {
     const struct unit *first = *(struct unit *const *)left;
     const struct unit *second = *(struct unit *const *)right;
-    return first->role != second->role ? (int)first->role - (int)second->role : strcmp(first->name, second->name);
+    return first->role != second->role ? (int)first->role - (int)second->role
+                                       : strcmp(first->name, second->name);
 }
 
 static int compare_names_then_places(const void *left, const void *right)
@@ -39,7 +43,8 @@ struct unit *document_find(const struct document *document, enum keyword_role ro
 {
     const struct unit *key = &(struct unit){.role = role, .name = name};
     const struct units *sorted = &document->by_name;
-    struct unit **found = sorted->count > 0 ? bsearch(&key, sorted->items, sorted->count, sizeof key, compare_names) : NULL;
+    struct unit **found =
+        sorted->count > 0 ? bsearch(&key, sorted->items, sorted->count, sizeof key, compare_names) : NULL;
     return found ? *found : NULL;
 }
 
@@ -51,7 +56,8 @@ static bool add_unit(struct document *document, const struct node *block, struct
     if (!keyword_read("", block, site, &keyword, diagnostics))
         return true;
     if (keyword.role != KEYWORD_FRAGMENT && homes[keyword.role].kind != document->kind) {
-        diagnose(diagnostics, STATUS_INVALID, &site, "block in the wrong kind of file", "%s", homes[keyword.role].home);
+        diagnose(diagnostics, STATUS_INVALID, &site, "block in the wrong kind of file", "%s",
+                 homes[keyword.role].home);
         return true;
     }
     struct unit *unit = ARENA_NEW(arena, struct unit);
@@ -86,7 +92,8 @@ static bool merge_namesakes(struct document *document, struct arena *arena, stru
         struct site site = unit_site(unit, NULL);
         if (document->kind == DOCUMENT_WORKSPACE && unit->role == KEYWORD_FRAGMENT)
             diagnose(diagnostics, STATUS_INVALID, &site, "name already taken",
-                     "the fragment on line %u has this name: choose another", sorted->items[first]->blocks.items[0]->span.line);
+                     "the fragment on line %u has this name: choose another",
+                     sorted->items[first]->blocks.items[0]->span.line);
         if (!LIST_APPEND(arena, &sorted->items[first]->blocks, unit->blocks.items[0]))
             return false;
         unit->blocks.count = 0;
@@ -101,7 +108,8 @@ static bool collect_names(struct unit *unit, const struct node *field, struct ar
 {
     bool without = unit->role == KEYWORD_WORKSPACE && strcmp(field->text, "without") == 0;
     struct nodes *names = without ? &unit->withouts : strcmp(field->text, "use") == 0 ? &unit->uses : NULL;
-    FOR_EACH_CHILD(value, field) {
+    FOR_EACH_CHILD(value, field)
+    {
         if (value->kind != NODE_STRING)
             continue;
         if (names && !LIST_APPEND(arena, names, value))
@@ -123,8 +131,8 @@ static bool read_units(struct document *document, const struct node *root, struc
     FOR_EACH(unit, &document->units)
         FOR_EACH(block, &(*unit)->blocks)
             FOR_EACH_CHILD(field, *block)
-                if (!collect_names(*unit, field, arena))
-                    return false;
+    if (!collect_names(*unit, field, arena))
+        return false;
     return true;
 }
 
@@ -136,7 +144,8 @@ struct document *document_read(const struct source *source, enum document_kind k
     const struct node *root = NULL;
     if (document) {
         *document = (struct document){.source = *source, .kind = kind};
-        document->broken = syntax_parse(&document->source, SYNTAX_DROP_COMMENTS, arena, &root, diagnostics) != STATUS_OK;
+        document->broken =
+            syntax_parse(&document->source, SYNTAX_DROP_COMMENTS, arena, &root, diagnostics) != STATUS_OK;
     }
     if (!root || !read_units(document, root, arena, diagnostics)) {
         diagnose_no_memory(diagnostics);

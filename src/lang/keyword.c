@@ -98,7 +98,9 @@ static void report_unknown(const char *parent, const struct node *node, const st
         text_format(&advice, "`%s` ", node->text);
         append_home(&advice, &elsewhere);
     } else {
-        const char *noun = node->kind == NODE_FIELD ? "field" : strcmp(parent, "native") == 0 ? "backend" : "block";
+        const char *noun = node->kind == NODE_FIELD        ? "field"
+                           : strcmp(parent, "native") == 0 ? "backend"
+                                                           : "block";
         text_format(&what, "unknown %s `%.200s`", noun, node->text);
         append_advice(&advice, parent, node->text);
     }

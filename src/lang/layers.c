@@ -35,7 +35,8 @@ static struct strings fragment_names(struct catalogue *catalogue, const struct u
 static struct units select_from(struct catalogue *catalogue, struct unit *root, enum shelf first)
 {
     struct units selected = {0};
-    catalogue_select(catalogue, &(struct units){.items = &root, .count = root ? 1 : 0}, first, NULL, &selected);
+    catalogue_select(catalogue, &(struct units){.items = &root, .count = root ? 1 : 0}, first, NULL,
+                     &selected);
     return selected;
 }
 
@@ -44,7 +45,8 @@ static bool select_base(struct catalogue *catalogue, enum shelf shelf, struct un
 {
     struct document *document = catalogue_open(catalogue, shelf, BASE_NAME ".sbx", DOCUMENT_FRAGMENTS);
     if (document && document->units.count > 0)
-        *selected = select_from(catalogue, catalogue_main_unit(catalogue, document, KEYWORD_FRAGMENT, BASE_NAME), shelf);
+        *selected = select_from(catalogue,
+                                catalogue_main_unit(catalogue, document, KEYWORD_FRAGMENT, BASE_NAME), shelf);
     return document != NULL;
 }
 
@@ -73,7 +75,8 @@ static struct units lower_base(struct catalogue *catalogue, struct lowering *low
 }
 
 /* Otherwise a cloned repository could make `use ["git"]` mean something else than a reader expects. */
-static void check_workspace_names(struct catalogue *catalogue, const struct layers *layers, const struct units *base)
+static void check_workspace_names(struct catalogue *catalogue, const struct layers *layers,
+                                  const struct units *base)
 {
     struct units own = {0};
     struct units given = {0};
@@ -91,14 +94,15 @@ static void check_workspace_names(struct catalogue *catalogue, const struct laye
         struct site site = unit_site(*unit, NULL);
         if ((*unit)->role == KEYWORD_FRAGMENT && sorted_names_contain(&taken, (*unit)->name))
             diagnose(catalogue->diagnostics, STATUS_INVALID, &site, "name already taken",
-                     "another fragment is named `%.200s`, and a project's own cannot replace it: choose another name",
+                     "another fragment is named `%.200s`, and a project's own cannot replace it: choose "
+                     "another name",
                      (*unit)->name);
     }
 }
 
 /* Returns the sorted names of every `without`. */
-static struct strings read_withouts(struct catalogue *catalogue, const struct units *base, const struct units *selected,
-                                    struct diagnostics *warnings)
+static struct strings read_withouts(struct catalogue *catalogue, const struct units *base,
+                                    const struct units *selected, struct diagnostics *warnings)
 {
     struct strings names = {0};
     FOR_EACH(unit, selected) {
@@ -110,12 +114,15 @@ static struct strings read_withouts(struct catalogue *catalogue, const struct un
             const struct node *entry = (*unit)->withouts.items[i];
             struct site site = unit_site(*unit, entry);
             if (strcmp(entry->text, BASE_NAME) == 0 || sorted_names_contain(&in_base, entry->text))
-                diagnose(catalogue->diagnostics, STATUS_INVALID, &site, "invalid `without` entry in `workspace` block",
+                diagnose(catalogue->diagnostics, STATUS_INVALID, &site,
+                         "invalid `without` entry in `workspace` block",
                          "`%.200s` is part of the base, and nothing weakens the base", entry->text);
             else if (sorted_names_contain(&in_use, entry->text))
                 append_name(catalogue, &names, entry->text);
-            else if (catalogue_find(catalogue, SHELF_USER, KEYWORD_FRAGMENT, entry->text, *unit, entry) && warnings)
-                diagnose(warnings, STATUS_OK, &site, "`without` removes nothing", "`%.200s` is not selected", entry->text);
+            else if (catalogue_find(catalogue, SHELF_USER, KEYWORD_FRAGMENT, entry->text, *unit, entry) &&
+                     warnings)
+                diagnose(warnings, STATUS_OK, &site, "`without` removes nothing", "`%.200s` is not selected",
+                         entry->text);
         }
     }
     names_sort(&names);
@@ -126,16 +133,18 @@ static struct units find_roots(struct catalogue *catalogue, const struct layers 
 {
     struct units roots = {0};
     if (layers->profile)
-        append_unit(catalogue, &roots, catalogue_find(catalogue, SHELF_USER, KEYWORD_PROFILE, layers->profile, NULL, NULL));
+        append_unit(catalogue, &roots,
+                    catalogue_find(catalogue, SHELF_USER, KEYWORD_PROFILE, layers->profile, NULL, NULL));
     FOR_EACH(name, &layers->fragment_names)
-        append_unit(catalogue, &roots, catalogue_find(catalogue, SHELF_USER, KEYWORD_FRAGMENT, *name, NULL, NULL));
+        append_unit(catalogue, &roots,
+                    catalogue_find(catalogue, SHELF_USER, KEYWORD_FRAGMENT, *name, NULL, NULL));
     append_files(catalogue, &roots, &layers->fragment_files);
     append_files(catalogue, &roots, &layers->workspace_files);
     return roots;
 }
 
-static void lower_selection(struct catalogue *catalogue, const struct layers *layers, const struct units *base,
-                            struct lowering *lowering, struct diagnostics *warnings)
+static void lower_selection(struct catalogue *catalogue, const struct layers *layers,
+                            const struct units *base, struct lowering *lowering, struct diagnostics *warnings)
 {
     struct units roots = find_roots(catalogue, layers);
     struct units selected = {0};
@@ -153,7 +162,8 @@ static void lower_selection(struct catalogue *catalogue, const struct layers *la
     }
 }
 
-static void lower_outer_file(struct catalogue *catalogue, const struct outer_file *file, struct lowering *lowering)
+static void lower_outer_file(struct catalogue *catalogue, const struct outer_file *file,
+                             struct lowering *lowering)
 {
     struct units selected = {0};
     catalogue_select(catalogue, &file->document->units, SHELF_USER, NULL, &selected);
@@ -164,8 +174,8 @@ static void lower_outer_file(struct catalogue *catalogue, const struct outer_fil
         lower_unit(lowering, *unit);
 }
 
-unsigned layers_lower_request(struct catalogue *catalogue, const struct layers *layers, struct policy *request,
-                              struct diagnostics *warnings)
+unsigned layers_lower_request(struct catalogue *catalogue, const struct layers *layers,
+                              struct policy *request, struct diagnostics *warnings)
 {
     AUTO_LOWERING struct lowering lowering = {.policy = request, .diagnostics = catalogue->diagnostics};
     struct units base = layers->with_base ? lower_base(catalogue, &lowering) : (struct units){0};
@@ -176,11 +186,12 @@ unsigned layers_lower_request(struct catalogue *catalogue, const struct layers *
     return lowering.block_count;
 }
 
-static void lower_ceiling(struct catalogue *catalogue, struct unit *ceiling, enum shelf first, struct arena *arena,
-                          struct policies *ceilings)
+static void lower_ceiling(struct catalogue *catalogue, struct unit *ceiling, enum shelf first,
+                          struct arena *arena, struct policies *ceilings)
 {
     struct span span = unit_site(ceiling, NULL).span;
-    struct origin origin = {ceiling->document->source.name, ceiling->name, span.line, span.column, LAYER_CEILING};
+    struct origin origin = {ceiling->document->source.name, ceiling->name, span.line, span.column,
+                            LAYER_CEILING};
     CLEANUP(policy_free_pointer) struct policy *policy = NULL;
     struct error error;
     if (policy_new_ceiling(&origin, &policy, &error) != STATUS_OK) {

@@ -25,8 +25,8 @@ struct layers {
 
 /* Adds the layers' rules to `request`, and returns the highest number that it gave a host block.
  * `warnings` may be NULL. */
-unsigned layers_lower_request(struct catalogue *catalogue, const struct layers *layers, struct policy *request,
-                              struct diagnostics *warnings);
+unsigned layers_lower_request(struct catalogue *catalogue, const struct layers *layers,
+                              struct policy *request, struct diagnostics *warnings);
 /* Appends one policy for each ceiling in the file. Its `use` starts looking at `first`. */
 void layers_lower_ceilings(struct catalogue *catalogue, struct document *document, enum shelf first,
                            struct arena *arena, struct policies *ceilings);

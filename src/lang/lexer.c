@@ -101,8 +101,8 @@ void lexer_start(struct lexer *lexer, const struct source *source, struct diagno
 
 static bool is_hidden(uint32_t character)
 {
-    bool odd_space = character == 0xa0 || (character >= 0x2000 && character <= 0x200a) || character == 0x202f ||
-                     character == 0x3000;
+    bool odd_space = character == 0xa0 || (character >= 0x2000 && character <= 0x200a) ||
+                     character == 0x202f || character == 0x3000;
     return odd_space || !text_is_printable(character);
 }
 
@@ -116,7 +116,8 @@ static void skip_space(struct lexer *lexer)
             lexer_report(lexer, here(lexer, 1), "unexpected `;`", "fields need no semicolon: remove it");
         else if (!space && is_hidden(character))
             lexer_report(lexer, here(lexer, size), "unexpected character",
-                         "U+%04X is invisible or a non-breaking space: replace it with a plain space", character);
+                         "U+%04X is invisible or a non-breaking space: replace it with a plain space",
+                         character);
         else if (!space)
             return;
         step(lexer, size);
@@ -172,8 +173,8 @@ static enum token_kind read_string(struct lexer *lexer, const struct quotes *quo
 {
     struct span opening = here(lexer, strlen(quotes->open));
     if (quotes->mistake)
-        lexer_report(lexer, opening, "wrong kind of quotes", "a string takes straight double quotes (\"), not %s",
-                     quotes->mistake);
+        lexer_report(lexer, opening, "wrong kind of quotes",
+                     "a string takes straight double quotes (\"), not %s", quotes->mistake);
     token->quote_size = opening.length;
     step(lexer, opening.length);
     bool curly = false;
@@ -231,8 +232,9 @@ static enum token_kind read_word(struct lexer *lexer)
 static enum token_kind read_token(struct lexer *lexer, struct token *token)
 {
     static const enum token_kind punctuation[128] = {
-        ['{'] = TOKEN_OPEN_BLOCK, ['}'] = TOKEN_CLOSE_BLOCK, ['['] = TOKEN_OPEN_LIST,  [']'] = TOKEN_CLOSE_LIST,
-        [','] = TOKEN_COMMA,      ['='] = TOKEN_ASSIGNMENT,  [':'] = TOKEN_ASSIGNMENT,
+        ['{'] = TOKEN_OPEN_BLOCK, ['}'] = TOKEN_CLOSE_BLOCK, ['['] = TOKEN_OPEN_LIST,
+        [']'] = TOKEN_CLOSE_LIST, [','] = TOKEN_COMMA,       ['='] = TOKEN_ASSIGNMENT,
+        [':'] = TOKEN_ASSIGNMENT,
     };
     unsigned char byte = (unsigned char)peek(lexer, 0);
     if (byte == '\0' || lexer->lost)

@@ -40,4 +40,5 @@ void lexer_start(struct lexer *lexer, const struct source *source, struct diagno
 struct token lexer_next(struct lexer *lexer);
 /* As it is kept in a node. NULL when memory runs out. */
 char *lexer_token_text(const struct lexer *lexer, const struct token *token, struct arena *arena);
-void lexer_report(struct lexer *lexer, struct span span, const char *what, const char *format, ...) PRINTF_LIKE(4);
+void lexer_report(struct lexer *lexer, struct span span, const char *what, const char *format, ...)
+    PRINTF_LIKE(4);

@@ -57,7 +57,8 @@ static enum status add_rule(struct lowering *lowering, const struct rule_source 
     if (!kept && !lowering->dropped)
         TRY(policy_new_request(&lowering->dropped, error));
     TRY(policy_add(kept ? lowering->policy : lowering->dropped, source, error));
-    if (kept && lowering->anchor && rule_field(source->kind)->is_path && string_starts_with(source->value, GIT_ROOT))
+    if (kept && lowering->anchor && rule_field(source->kind)->is_path &&
+        string_starts_with(source->value, GIT_ROOT))
         return add_anchored_git_rules(lowering, *source, error);
     return STATUS_OK;
 }
@@ -67,7 +68,8 @@ static bool is_full(const struct policy *policy)
     return policy && policy_rules(policy)->count >= POLICY_MAX_RULES;
 }
 
-static void lower_value(const struct scope *scope, enum rule_kind kind, const char *name, const struct node *value)
+static void lower_value(const struct scope *scope, enum rule_kind kind, const char *name,
+                        const struct node *value)
 {
     struct lowering *lowering = scope->lowering;
     const struct rule_field *field = rule_field(kind);
@@ -85,8 +87,8 @@ static void lower_value(const struct scope *scope, enum rule_kind kind, const ch
         .value = value->text,
         .workspace = lowering->anchor && field->is_path ? lowering->anchor->directory : NULL,
         .block = scope->host ? lowering->block_count : 0,
-        .origin = {scope->unit->document->source.name, scope->unit->name, value->span.line, value->span.column,
-                   lowering->layer},
+        .origin = {scope->unit->document->source.name, scope->unit->name, value->span.line,
+                   value->span.column, lowering->layer},
     };
     struct error error;
     if (scope->host_is_bad || add_rule(lowering, &source, &error) == STATUS_OK)
@@ -103,7 +105,8 @@ static void lower_rules(const struct scope *scope, enum rule_kind kind, const st
         scope->unit->document->widens = true;
     if (kind == RULE_WORKSPACE_ROOT)
         policy_limit_roots(scope->lowering->policy);
-    FOR_EACH_CHILD(child, node) {
+    FOR_EACH_CHILD(child, node)
+    {
         if (scope->lowering->diagnostics->stopped)
             return;
         if (!field->named)
@@ -111,7 +114,8 @@ static void lower_rules(const struct scope *scope, enum rule_kind kind, const st
         else if (child->kind == NODE_FIELD && child->children && !child->children->next)
             lower_value(scope, kind, child->text, child->children);
         else
-            reject(scope, field->name, child, STATUS_INVALID, "each name takes exactly one value: `NAME \"value\"`");
+            reject(scope, field->name, child, STATUS_INVALID,
+                   "each name takes exactly one value: `NAME \"value\"`");
     }
 }
 
@@ -120,8 +124,8 @@ static void lower_block(const struct scope *scope);
 static bool has_entry(const struct node *block, const char *field)
 {
     FOR_EACH_CHILD(child, block)
-        if (child->children && strcmp(child->text, field) == 0)
-            return true;
+    if (child->children && strcmp(child->text, field) == 0)
+        return true;
     return false;
 }
 
@@ -149,8 +153,9 @@ static void lower_host(const struct scope *outer, enum rule_kind kind, const str
 static void check_strings(const struct scope *scope, const struct node *field)
 {
     FOR_EACH_CHILD(value, field)
-        if (value->kind != NODE_STRING)
-            reject(scope, field->text, value, STATUS_INVALID, "this field takes strings in double quotes, not numbers");
+    if (value->kind != NODE_STRING)
+        reject(scope, field->text, value, STATUS_INVALID,
+               "this field takes strings in double quotes, not numbers");
 }
 
 static void lower_block(const struct scope *scope)

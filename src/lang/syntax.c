@@ -47,7 +47,8 @@ static void refuse(struct parser *parser, const char *reason)
 {
     parser->lexer.site.span = parser->token.span;
     if (!parser->lexer.lost)
-        diagnose(parser->lexer.diagnostics, STATUS_LIMIT, &parser->lexer.site, "limit exceeded", "%s", reason);
+        diagnose(parser->lexer.diagnostics, STATUS_LIMIT, &parser->lexer.site, "limit exceeded", "%s",
+                 reason);
     give_up(parser);
 }
 
@@ -62,8 +63,12 @@ static struct node *make_node(struct parser *parser, enum node_kind kind)
         parser->spare.text = "";
         return &parser->spare;
     }
-    *node = (struct node){.text = text, .span = token->span, .last_line = token->span.line, .kind = (uint8_t)kind,
-                          .blank_before = token->blank_before, .starts_line = token->starts_line};
+    *node = (struct node){.text = text,
+                          .span = token->span,
+                          .last_line = token->span.line,
+                          .kind = (uint8_t)kind,
+                          .blank_before = token->blank_before,
+                          .starts_line = token->starts_line};
     if (++parser->node_count > SYNTAX_MAX_NODES)
         refuse(parser, "this file has too many entries: a policy may hold at most 200,000 rules");
     return node;
@@ -83,7 +88,8 @@ static bool at(const struct parser *parser, enum token_kind kind)
 
 static bool at_value(const struct parser *parser)
 {
-    return at(parser, TOKEN_STRING) || at(parser, TOKEN_INTEGER) || at(parser, TOKEN_WORD) || at(parser, TOKEN_NAME);
+    return at(parser, TOKEN_STRING) || at(parser, TOKEN_INTEGER) || at(parser, TOKEN_WORD) ||
+           at(parser, TOKEN_NAME);
 }
 
 static struct node *parse_value(struct parser *parser)
@@ -115,7 +121,8 @@ static void parse_list(struct parser *parser, struct node *field, struct sibling
     for (bool separated = true; !at(parser, TOKEN_CLOSE_LIST);) {
         if (at(parser, TOKEN_COMMA)) {
             if (separated)
-                lexer_report(&parser->lexer, parser->token.span, "extra comma", "a comma must follow a value");
+                lexer_report(&parser->lexer, parser->token.span, "extra comma",
+                             "a comma must follow a value");
             separated = true;
             advance(parser);
         } else if (at_value(parser) && (!at(parser, TOKEN_NAME) || name_is_entry(parser))) {
@@ -127,7 +134,8 @@ static void parse_list(struct parser *parser, struct node *field, struct sibling
             append(children, parse_value(parser));
         } else {
             lexer_report(&parser->lexer, opening, "unclosed list",
-                         "the list of `%.200s` that opens here has no closing `]` after its values", field->text);
+                         "the list of `%.200s` that opens here has no closing `]` after its values",
+                         field->text);
             give_up(parser);
             return;
         }
@@ -145,7 +153,8 @@ static void report_unclosed(struct parser *parser, const struct node *block, str
     if (suspect && suspect->span.offset > block->span.offset)
         lexer_report(&parser->lexer, opening, "unclosed block",
                      "the `%.200s` block that opens here has no closing `}`; by the indentation, the one of "
-                     "`%.200s` on line %u is missing", block->text, suspect->text, suspect->span.line);
+                     "`%.200s` on line %u is missing",
+                     block->text, suspect->text, suspect->span.line);
     else
         lexer_report(&parser->lexer, opening, "unclosed block",
                      "the `%.200s` block that opens here has no closing `}`", block->text);
@@ -184,7 +193,8 @@ static void skip_assignment(struct parser *parser, const struct node *entry)
         return;
     char sign = parser->lexer.site.source->text[parser->token.span.offset];
     lexer_report(&parser->lexer, parser->token.span, sign == '=' ? "unexpected `=`" : "unexpected `:`",
-                 "no `%c` comes after a name: remove it, and leave a space after `%.200s`", sign, entry->text);
+                 "no `%c` comes after a name: remove it, and leave a space after `%.200s`", sign,
+                 entry->text);
     advance(parser);
 }
 
@@ -203,7 +213,8 @@ static struct node *parse_entry(struct parser *parser, unsigned depth)
         skip_assignment(parser, entry);
     if (at(parser, TOKEN_OPEN_BLOCK)) {
         if (value && value->kind == NODE_INTEGER)
-            lexer_report(&parser->lexer, value->span, "missing quotes", "a block's label takes double quotes");
+            lexer_report(&parser->lexer, value->span, "missing quotes",
+                         "a block's label takes double quotes");
         entry->label = value;
         parse_block(parser, entry, &children, depth);
     } else if (value) {
@@ -213,7 +224,8 @@ static struct node *parse_entry(struct parser *parser, unsigned depth)
         parse_list(parser, entry, &children);
     } else {
         lexer_report(&parser->lexer, entry->span, "missing value",
-                     "`%.200s` must be followed by a value, a list in `[ ]` or a block in `{ }`", entry->text);
+                     "`%.200s` must be followed by a value, a list in `[ ]` or a block in `{ }`",
+                     entry->text);
         give_up(parser);
     }
     entry->children = children.first;
@@ -270,6 +282,7 @@ enum status syntax_parse(const struct source *source, enum syntax_comments comme
     lexer_start(&parser.lexer, source, diagnostics);
     advance(&parser);
     parse_entries(&parser, &blocks, 0);
-    *file = (struct node){.text = "", .last_line = parser.lexer.line, .children = parser.lexer.lost ? NULL : blocks.first};
+    *file = (struct node){
+        .text = "", .last_line = parser.lexer.line, .children = parser.lexer.lost ? NULL : blocks.first};
     return parser.lexer.lost || diagnostics->error_count > earlier_errors ? diagnostics->status : STATUS_OK;
 }
