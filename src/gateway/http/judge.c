@@ -1,0 +1,201 @@
+#include "gateway/http/judge.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "gateway/http/session.h"
+
+enum {
+    MAX_OVERRIDES = 8,
+    /* The most of a path that is quoted back. */
+    LONGEST_QUOTE = 4096,
+};
+
+static const struct decision never = {.verdict = VERDICT_DENY, .reason = REASON_NEVER};
+
+static bool is_loopback(const struct destination *destination)
+{
+    return destination->name[0] ? strcmp(destination->name, "localhost") == 0
+                                : address_is_loopback(&destination->address);
+}
+
+bool authority_agrees(const struct destination *dialled, const char *authority, struct destination *named)
+{
+    struct error error;
+    if (destination_parse(authority, dialled->port, named, &error) != STATUS_OK ||
+        named->port != dialled->port)
+        return false;
+    /* A program looks `localhost` up by itself, so it cannot be told from a loopback address. */
+    if (is_loopback(dialled) && is_loopback(named))
+        return true;
+    return strcmp(named->name, dialled->name) == 0 &&
+           (named->name[0] || memcmp(&named->address, &dialled->address, sizeof named->address) == 0);
+}
+
+static const char *judged_method(const struct head *head)
+{
+    return head->upgrade == UPGRADE_WEBSOCKET ? "WS" : head->method;
+}
+
+/* Appends `METHOD URL`, without the query string. */
+static void append_request(struct text *text, const struct exchange *exchange)
+{
+    const struct session *session = exchange->session;
+    const struct head *head = &exchange->request.message.head;
+    const struct destination *destination = session->connection->resolved.destination;
+    char endpoint[DESTINATION_TEXT_SIZE];
+    destination_format(destination, endpoint);
+    if (destination->port == (session->secure ? 443 : 80))
+        *strrchr(endpoint, ':') = '\0';
+    const char *path = head->target && head->target[0] == '/' ? head->target : "/";
+    size_t length = strcspn(path, "?#");
+    text_format(text, "%.64s %s://%s%.*s", head->method ? judged_method(head) : "?",
+                session->secure ? "https" : "http", endpoint,
+                length < LONGEST_QUOTE ? (int)length : LONGEST_QUOTE, path);
+}
+
+/* `flaw` is NULL if the decision is the policy's. */
+static void deny(struct exchange *exchange, const struct decision *decision, const struct flaw *flaw)
+{
+    const struct gateway *gateway = exchange->session->connection->gateway;
+    AUTO_TEXT struct text target = {0};
+    AUTO_TEXT struct text summary = {0};
+    AUTO_TEXT struct text hint = {0};
+    append_request(&target, exchange);
+    gateway_record(gateway, QUERY_HTTP, text_string(&target), decision);
+    if (exchange->response.has_head)
+        return;
+    /* The cause comes first, because the field may be cut. */
+    if (flaw) {
+        text_append(&summary, flaw->text);
+    } else {
+        decision_append_reason(&summary, gateway->sandbox, decision);
+        decision_append_hint(&hint, gateway->sandbox, QUERY_HTTP, text_string(&target), decision);
+    }
+    text_format(&summary, " (%s)", text_string(&target));
+    exchange_answer(exchange, flaw ? flaw->status : 403, text_string(&summary), text_string(&hint));
+}
+
+void judge_flaw(struct exchange *exchange, const struct flaw *flaw)
+{
+    exchange->request.broken = true;
+    link_wake(exchange->server.link);
+    deny(exchange, &never, flaw);
+}
+
+/* Leaves the one authority to forward in `authority`, and its meaning in `named`. */
+static const struct flaw *settle_authority(struct exchange *exchange, struct destination *named)
+{
+    struct head *head = &exchange->request.message.head;
+    const struct destination *dialled = exchange->session->connection->resolved.destination;
+    *named = *dialled;
+    if ((head->host && !authority_agrees(dialled, head->host, named)) ||
+        (head->authority && !authority_agrees(dialled, head->authority, named)))
+        return FLAW(403, "the request names another host than the one that was dialled");
+    if (!head->authority)
+        head->authority = head->host;
+    if (!head->authority) {
+        char endpoint[DESTINATION_TEXT_SIZE];
+        destination_format(dialled, endpoint);
+        head->authority = arena_copy(&exchange->arena, endpoint);
+    }
+    return head->authority ? NULL : &flaw_no_memory;
+}
+
+static const struct flaw *check_kind(const struct head *head)
+{
+    if (strcasecmp(head->method, "CONNECT") == 0)
+        return FLAW(403, "CONNECT is never allowed");
+    if (strcasecmp(head->method, "WS") == 0)
+        return FLAW(403, "WS stands for a WebSocket upgrade, and is not a method");
+    return head->upgrade == UPGRADE_OTHER ? FLAW(403, "the only upgrade allowed is to WebSocket") : NULL;
+}
+
+static const struct flaw *find_overrides(const struct head *head, const char *overrides[MAX_OVERRIDES],
+                                         size_t *count)
+{
+    FOR_EACH(field, &head->fields) {
+        if (!overrides_method(field->name))
+            continue;
+        if (*count == MAX_OVERRIDES)
+            return FLAW(400, "there are too many method-override fields");
+        overrides[(*count)++] = field->value;
+    }
+    return NULL;
+}
+
+static enum status inject(struct exchange *exchange, const struct request *request, struct error *error)
+{
+    const struct connection *connection = exchange->session->connection;
+    const struct gateway *gateway = connection->gateway;
+    struct fields *fields = &exchange->request.message.head.fields;
+    const struct rule *rules[REQUEST_MAX_INJECTIONS];
+    size_t count = request_injections(gateway->sandbox, connection->resolved.destination, request, rules);
+    for (size_t i = 0; i < count; i++)
+        fields_remove_alike(fields, rules[i]->source.name);
+    for (size_t i = 0; i < count; i++) {
+        AUTO_TEXT struct text value = {0};
+        TRY(injection_expand(rules[i], gateway->secrets, &value, error));
+        struct field field = {.name = rules[i]->source.name,
+                              .value = arena_copy(&exchange->arena, text_string(&value)),
+                              .secret = true};
+        if (value.failed || !field.value || !LIST_APPEND(&exchange->arena, fields, field))
+            return error_no_memory(error);
+    }
+    return STATUS_OK;
+}
+
+/* A server answers TRACE with the request's own fields. */
+static bool asks_for_echo(const struct request *request)
+{
+    for (size_t i = 0; i < request->override_count; i++)
+        if (strcasestr(request->overrides[i], "TRAC"))
+            return true;
+    return strcasecmp(request->method, "TRACE") == 0 || strcasecmp(request->method, "TRACK") == 0;
+}
+
+static void allow(struct exchange *exchange, const struct request *request, const struct decision *decision)
+{
+    const struct gateway *gateway = exchange->session->connection->gateway;
+    if (gateway->level >= RECORD_LOG) {
+        AUTO_TEXT struct text target = {0};
+        append_request(&target, exchange);
+        gateway_record(gateway, QUERY_HTTP, text_string(&target), decision);
+    }
+    /* A secure session only ever gets links whose server was verified. */
+    struct error error;
+    if (exchange->session->secure && !asks_for_echo(request) &&
+        inject(exchange, request, &error) != STATUS_OK)
+        exchange_fail(exchange, error.message);
+    else
+        exchange_enqueue(exchange);
+}
+
+void judge_request(struct exchange *exchange)
+{
+    struct session *session = exchange->session;
+    const struct connection *connection = session->connection;
+    const struct head *head = &exchange->request.message.head;
+    const char *overrides[MAX_OVERRIDES];
+    struct request request = {.method = judged_method(head), .target = head->target, .overrides = overrides};
+    struct destination named;
+
+    const struct flaw *flaw = check_kind(head);
+    flaw = flaw ? flaw : settle_authority(exchange, &named);
+    flaw = flaw ? flaw : find_overrides(head, overrides, &request.override_count);
+    if (flaw) {
+        deny(exchange, &never, flaw);
+        return;
+    }
+    struct decision decision =
+        connection->decision.verdict == VERDICT_ALLOW
+            ? decide_request(connection->gateway->sandbox, &connection->resolved, &request)
+            : connection->decision;
+    if (decision.verdict != VERDICT_ALLOW) {
+        deny(exchange, &decision, NULL);
+        return;
+    }
+    if (session->server.port == 0)
+        session->server = named;
+    allow(exchange, &request, &decision);
+}
