@@ -1,0 +1,213 @@
+"""Terminals, signals, exit status and lifetime behave as they do outside."""
+import fcntl
+import os
+import re
+import select
+import signal
+import struct
+import subprocess
+import termios
+from pathlib import Path
+
+import pytest
+
+from harness import PATIENCE, PYTHON, wait_until
+
+pytestmark = pytest.mark.every_setup
+
+
+class Terminal:
+    """An interactive bash on a pseudo-terminal, in which $W starts a sandbox."""
+
+    def __init__(self, box):
+        self.master, slave = os.openpty()
+        os.fchown(slave, box.uid, box.gid)
+        self.resize(24, 200)
+        self.seen = ""
+        box.start("setsid", "--ctty", "bash", "--norc", "--noediting", "-i", stdin=slave, stdout=slave, stderr=slave,
+                  env={"PS1": "outer> ", "TERM": "dumb", "HISTFILE": "", "W": f"{box.executable} run --read {box.build} --"})
+        os.close(slave)
+        self.expect("outer> ")
+
+    def resize(self, rows, columns):
+        fcntl.ioctl(self.master, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
+
+    def type(self, text):
+        os.write(self.master, text.encode())
+
+    def expect(self, pattern):
+        while not (match := re.search(pattern, self.seen)):
+            assert select.select([self.master], [], [], PATIENCE)[0], f"no {pattern!r} in {self.seen!r}"
+            self.seen += os.read(self.master, 4096).decode()
+        before, self.seen = self.seen[:match.end()], self.seen[match.end():]
+        return before
+
+    def enter(self, line, pattern):
+        self.type(line + "\n")
+        return self.expect(pattern)
+
+
+@pytest.fixture
+def terminal(box):
+    made = Terminal(box)
+    yield made
+    os.close(made.master)
+
+
+# As a job of its own, and sharing a process group with a pipeline or with a calling script.
+JOBS = ["$W {}", "$W {} | cat", "bash -c '$W {}; exit $?'"]
+
+
+def write_script(box, body):
+    box.write("job.py", "import os, signal, sys, time\n" + body)
+    return f"{PYTHON} -u job.py"
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_size_suspend_and_interrupt(box, terminal, job):
+    command = write_script(box, """
+def size(*_): os.write(1, b"size %d %d\\n" % tuple(os.get_terminal_size(0)))
+def interrupted(*_): os.write(2, b"interrupted\\n"); time.sleep(0.05); sys.exit()
+signal.signal(signal.SIGWINCH, size)
+signal.signal(signal.SIGINT, interrupted)
+size()
+for line in sys.stdin: print("got", line.upper())
+""")
+    terminal.enter(job.format(command), "size 200 24")
+    terminal.resize(30, 90)
+    terminal.expect("size 90 30")
+    for word in ("one", "two"):
+        terminal.type("\x1a")
+        terminal.expect(r"Stopped[^>]*outer> |Stopped.*\s+outer> ")
+        terminal.enter("fg", "job.py")
+        terminal.enter(word, "got " + word.upper())
+    terminal.type("\x03")
+    assert terminal.expect("outer> ").count("interrupted") == 1
+
+
+def test_interrupt_gives_130(terminal):
+    terminal.enter("$W sh -c 'echo $((6*7)); exec sleep 600'", "42")
+    terminal.type("\x03")
+    terminal.expect("outer> ")
+    terminal.enter("echo status $?", "status 130")
+
+
+def test_background_job_stops_for_input(terminal):
+    terminal.enter("set -b; $W sh -c 'read line; echo got $line' &", "Stopped")
+    terminal.enter("fg", r"fg\s[\s\S]*read line")
+    terminal.enter("it", "got it")
+
+
+@pytest.mark.parametrize("job", [JOBS[0], JOBS[2]])
+def test_interactive_shell_with_job_control(terminal, job):
+    assert "job control" not in terminal.enter(job.format("bash --norc --noediting -i"), r"bash-[\d.]+[$#] ")
+    terminal.enter("PS1=$WARDCELL'inner> '; tty", r"/dev/\w+[\s\S]*1inner> ")
+    terminal.enter("sh -c 'echo $((6*7)); read line; echo got $line; exec sleep 600'", "42")
+    terminal.type("\x1a")
+    terminal.expect(r"Stopped[\s\S]*1inner> ")
+    terminal.enter("fg", "read line")
+    terminal.enter("it", "got it")
+    terminal.type("\x03")
+    terminal.expect("1inner> ")
+    terminal.enter("exit 7", "outer> ")
+    terminal.enter("echo status $?", "status 7")
+
+
+def test_a_script_gets_its_terminal_back(terminal):
+    terminal.enter("sh -c '$W bash --norc -ic true; echo $((6*7)); read line; echo got $line'", "42")
+    terminal.enter("it", "got it")
+
+
+def test_input_cannot_be_pushed(box, terminal):
+    for request in (termios.TIOCSTI, termios.TIOCSTI | 1 << 32, termios.TIOCLINUX, termios.TIOCLINUX | 7 << 40):
+        assert "EPERM" in terminal.enter(f"$W {box.programs}/call ioctl 0 {request} z", "outer> ")
+    assert "ok" in terminal.enter(f"$W {box.programs}/call ioctl 0 {termios.TIOCGPGRP} room", "outer> ")
+
+
+def test_stopping_does_not_escape_the_timeout(box, terminal):
+    terminal.type(f"sh -c '{box.executable} run --timeout 0.2 -- sh -c \"kill -STOP \\$\\$\"; echo status $?'\n")
+    terminal.expect("status 124")
+
+
+def test_signalling_the_group_hits_nothing_outside(box):
+    inside = "sleep 600 & trap 'echo inside hit' TERM; kill 0; wait $!; echo child $?"
+    result = box.host("sh", "-c", 'trap "echo outside hit" TERM; "$0" run -- sh -c "$1"; echo done',
+                      box.executable, inside, start_new_session=True)
+    assert result.stdout == "inside hit\nchild 143\ndone\n"
+
+
+def start_counter(box, **settings):
+    run = box.start_run(PYTHON, "-uc", """
+import signal
+wanted = {signal.SIGTERM, signal.SIGHUP, signal.SIGRTMIN, signal.SIGRTMIN + 1}
+signal.pthread_sigmask(signal.SIG_BLOCK, wanted)
+print("ready")
+while True: print(int(signal.sigwait(wanted)))
+""", **settings)
+    assert run.stdout.readline() == "ready\n"
+    return run
+
+
+def test_signals_are_forwarded_once(box):
+    run = start_counter(box, start_new_session=True)
+    for send in (os.kill, os.killpg):
+        for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGRTMIN, signal.SIGRTMIN + 1):
+            send(run.pid, number)
+            assert int(run.stdout.readline()) == number
+
+
+def test_killing_the_launcher_ends_everything(box):
+    run = box.start_run("sh", "-c", "setsid sleep 600 & echo ready; wait")
+    assert run.stdout.readline() == "ready\n"
+    run.kill()
+    assert run.communicate(timeout=PATIENCE)[0] == ""
+
+
+def test_killing_init_ends_everything(box):
+    run = box.start_run("sh", "-c", "setsid sleep 600 & echo ready; wait")
+    assert run.stdout.readline() == "ready\n"
+    os.kill(int(Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text()), signal.SIGKILL)
+    assert "killed by signal 9" in run.communicate(timeout=PATIENCE)[1]
+    assert run.returncode != 0
+
+
+def test_a_detached_child_ends_with_the_command(box):
+    result = box.sh("setsid sh -c 'touch detached; exec sleep 600' & until [ -e detached ]; do :; done; echo bye")
+    assert (result.returncode, result.stdout) == (0, "bye\n")
+
+
+def test_closing_output_is_seen_before_the_end(box):
+    run = box.start_run("sh", "-c", "echo last; exec >&-; read go", stdin=subprocess.PIPE)
+    wait_until(lambda: select.select([run.stdout], [], [], 0)[0])
+    assert run.stdout.read() == "last\n"
+    assert run.poll() is None
+
+
+def test_only_standard_descriptors_are_inherited(box):
+    with open(box.write(box.outside / "file", "secret\n")) as file:
+        command = ["sh", "-c", "ls /proc/$$/fd"]
+        assert str(file.fileno()) in box.host(*command, pass_fds=[file.fileno()]).stdout.split()
+        assert box.run(*command, pass_fds=[file.fileno()]).stdout.split() == ["0", "1", "2"]
+    assert box.run(*command, preexec_fn=lambda: os.close(0)).stdout.split() == ["1", "2"]
+
+
+def test_exit_status(box):
+    box.write("plain", "echo no\n")
+    assert box.sh("exit 42").returncode == 42
+    assert box.sh("kill -SEGV $$").returncode == 128 + signal.SIGSEGV
+    assert box.run("./plain").returncode == 126
+    assert box.run("no-such-program").returncode == 127
+    assert box.sh("sleep 600", "--timeout", "0.05").returncode == 124
+    assert box.sh("exit 3", "--timeout", "600").returncode == 3
+    for bad in ("0", "-1", "soon", "nan", "1e3", ""):
+        assert box.sh("true", "--timeout", bad).returncode == 125
+
+
+def test_signal_settings_and_umask_are_kept(box):
+    def change():
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGUSR1})
+        os.umask(0o027)
+    command = ["grep", "-E", "Sig(Blk|Ign)|Umask", "/proc/self/status"]
+    assert box.run(*command, preexec_fn=change).stdout == box.host(*command, preexec_fn=change).stdout

@@ -1,0 +1,247 @@
+"""What exists inside a sandbox, and what a command there is left able to do."""
+import json
+import os
+import socket
+import stat
+import termios
+from pathlib import Path
+
+import pytest
+
+from harness import IS_ROOT, mount, read_log, wait_until
+
+pytestmark = pytest.mark.every_abi
+
+
+def test_only_grants_exist(box):
+    box.write(box.outside / "granted/file", "public\n")
+    box.write(box.outside / "other", "secret\n")
+    result = box.sh(f"cd {box.outside}; ls; cat granted/file other", "--read", box.outside / "granted")
+    assert result.stdout == "granted\npublic\n"
+
+
+@pytest.mark.every_setup
+def test_writes_outside_the_grants_fail(box):
+    file = box.write(box.outside / "file", "kept\n")
+    attempts = [f"echo >{file}", f"chmod 0 {file}", f"touch {file}", f"rm {file}", f"touch {box.outside}/new",
+                "touch ~/new", "touch /new", "mkdir /dev/new", "touch /etc/new", "chmod 600 /dev/full"]
+    script = "".join(f"({attempt}) 2>/dev/null && echo '{attempt}'\n" for attempt in attempts)
+    assert box.sh(script, "--read", box.outside).stdout == ""
+    assert file.read_text() == "kept\n"
+    assert box.sh(script, "--write", box.outside).stdout.splitlines() == attempts[:5]
+
+
+def test_mounts_below_a_grant_are_read_only_too(box):
+    mount("inner", box.mkdir(box.outside / "inner"), "tmpfs", 0)
+    assert box.run("touch", box.outside / "inner/new", options=["--read", box.outside]).returncode == 1
+    assert box.run("touch", box.outside / "inner/new", options=["--write", box.outside]).returncode == 0
+
+
+def test_a_fifo_in_a_read_only_grant_below_scratch(box):
+    os.mkfifo(box.outside / "pipe")
+    (box.outside / "pipe").chmod(0o666)
+    script = f"exec 3<>{box.outside}/pipe"
+    scratch = ["-p", "none", *box.policy(f'fs {{ scratch "{box.outside.parent}" }}')]
+    assert box.sh(script, *scratch, "--read", box.outside).returncode != 0
+    assert box.sh(script, *scratch, "--write", box.outside).returncode == 0
+
+
+@pytest.mark.parametrize("place", ["project", "/tmp/project"])
+def test_an_ungranted_working_directory_is_empty_and_read_only(box, place):
+    mount("private", "/tmp", "tmpfs", 0)
+    directory = box.write(Path(place) / "file").parent
+    result = box.sh("pwd; ls -A; touch new", "-p", "none", cwd=directory)
+    assert (result.returncode, result.stdout) == (1, f"{directory}\n")
+    assert box.explain("-p", "none", "write", "new", cwd=directory)["decision"] == "deny"
+    assert box.sh("ls -A && touch new", cwd=directory).stdout == "file\n"
+
+
+def test_a_grant_cut_by_a_ceiling_does_not_become_scratch(box):
+    mount("private", "/tmp", "tmpfs", 0)
+    box.mkdir("/tmp/data")
+    ceiling = box.ceiling('fs { allow_read "$SYSTEM" }')
+    assert box.sh("echo >/tmp/data/lost", "--write", "/tmp/data", *ceiling).returncode != 0
+    assert box.sh("echo >/tmp/kept", "--write", "/tmp/data", *ceiling).returncode == 0
+
+
+def test_allow_patterns_and_single_files(box):
+    for name in ("a.txt", "b.txt", "c.key"):
+        box.write(box.outside / name, name + "\n")
+    policy = box.policy(f'fs {{ allow_read "{box.outside}/*.txt" allow_write "{box.outside}/b.txt" }}')
+    result = box.sh(f"cd {box.outside}; echo more >>a.txt; echo more >>b.txt; cat *", *policy)
+    assert result.stdout == "a.txt\nb.txt\nmore\n"
+
+
+def test_a_trailing_slash_creates_the_directory(box):
+    policy = box.policy('fs { allow_write ["~/made/here/", "~/missing", "~/denied/"] deny_write "~/denied" }')
+    assert box.wardcell("check", *policy).returncode == 0
+    assert os.listdir(box.home) == []
+    assert box.sh("touch ~/made/here/file", *policy).returncode == 0
+    assert sorted(str(path.relative_to(box.home)) for path in box.home.rglob("*")) == [
+        "made", "made/here", "made/here/file"]
+
+
+def test_scratch_hides_the_host_unless_granted_below(box):
+    box.write(box.home / ".cache/old", "host\n")
+    box.write(box.home / ".cache/tool/file", "shown\n")
+    script = "cd ~/.cache; cat old tool/file; echo private >new; cat new"
+    assert box.sh(script, "--read", box.home).stdout == "private\n"
+    assert box.sh(script, "--read", box.home / ".cache/tool").stdout == "shown\nprivate\n"
+    assert not (box.home / ".cache/new").exists()
+
+
+def test_absent_scratch_in_a_read_only_grant_leaves_nothing(box):
+    box.write(box.home / "notes/file", "shown\n")
+    box.link(box.home / "shortcut", "notes")
+    result = box.sh("touch ~/.cache/new ~/.npm/new && cat ~/shortcut/file && ! touch ~/new", "--read", box.home)
+    assert (result.returncode, result.stdout) == (0, "shown\n")
+    assert sorted(os.listdir(box.home)) == ["notes", "shortcut"]
+
+
+def test_a_cache_lasts_for_one_workspace(box):
+    box.write(box.home / "store/file", "host\n")
+    policy = box.policy('fs { cache "~/store" }')
+    script = "echo run >>~/store/file; cat ~/store/file"
+    assert box.sh(script, *policy).stdout == "run\n"
+    assert box.sh(script, *policy).stdout == "run\nrun\n"
+    assert box.sh(script, *policy, cwd=box.outside).stdout == "run\n"
+    assert (box.home / "store/file").read_text() == "host\n"
+
+
+def test_the_whole_file_system_can_be_granted(box):
+    box.write(box.outside / "file", "public\n")
+    box.write(box.home / ".ssh/id_ed25519", "secret\n")
+    script = f"cat {box.outside}/file ~/.ssh/id_ed25519; touch {box.outside}/new && echo wrote"
+    assert box.sh(script, "--read", "/").stdout == "public\n"
+    assert box.sh(script, "--write", "/").stdout == "public\nwrote\n"
+
+
+@pytest.mark.every_setup
+def test_namespaces_and_capabilities(box):
+    names = [f"/proc/self/ns/{name}" for name in ("user", "mnt", "pid", "net", "ipc", "uts")]
+    assert not set(box.run("readlink", *names).stdout.split()) & set(box.host("readlink", *names).stdout.split())
+    status = dict(line.split(":\t") for line in box.run("cat", "/proc/self/status").stdout.splitlines())
+    assert {status[name] for name in status if name.startswith("Cap")} == {"0" * 16}
+    assert (status["NoNewPrivs"], status["Seccomp"], status["Uid"].split()[0]) == ("1", "2", str(box.uid))
+
+
+@pytest.mark.every_setup
+def test_init_is_out_of_reach(box):
+    result = box.sh("cat /proc/1/environ; ls /proc/1/root/ /proc/1/fd/; kill -9 1; kill -STOP 1; "
+                    "touch alive; wc -c </proc/$$/environ", env={"TOKEN": "dummy-secret"})
+    assert result.stdout.replace("/proc/1/fd/:", "").split()[-1].isdigit()
+    assert "dummy-secret" not in result.stdout and "usr" not in result.stdout
+    assert (box.workspace / "alive").exists()
+
+
+@pytest.mark.every_setup
+def test_kernel_settings_are_not_writable(box):
+    result = box.sh("test -r /proc/sys/kernel/core_pattern && ! test -w /proc/sys/kernel/core_pattern")
+    assert result.returncode == 0
+
+
+def call(box, *arguments, options=()):
+    return box.run(box.programs / "call", *arguments, options=["--read", box.build, *options]).stdout.strip()
+
+
+def test_system_calls(box):
+    assert call(box, "getpid") == call(box, "unshare", 0x400) == call(box, "socket", socket.AF_INET.value, 1) == "ok"
+    assert call(box, "unshare", 0x10000000) == call(box, "clone", 0x10000011) == "EPERM"
+    assert call(box, "io_uring_setup") == call(box, "keyctl") == call(box, "setpriority", 1, 0, 19) == "EPERM"
+    assert call(box, "clone3") == call(box, 1000) == "ENOSYS"
+    assert call(box, "socket", socket.AF_VSOCK.value, 1) == "EAFNOSUPPORT"
+    assert call(box, "ioctl", 0, termios.TIOCSETD, "room") == "EPERM"
+
+
+def test_native_system_call_rules(box):
+    deny = box.policy('native { linux { deny_syscalls "getppid" } }')
+    allow = box.policy('native { linux { allow_syscalls "name_to_handle_at" } }')
+    ceiling = box.ceiling('fs { allow_read "/" }')
+    assert (call(box, "getppid"), call(box, "getppid", options=deny)) == ("ok", "EPERM")
+    assert call(box, "name_to_handle_at") == call(box, "name_to_handle_at", options=allow + ceiling) == "EPERM"
+    assert call(box, "name_to_handle_at", options=allow) != "EPERM"
+
+
+@pytest.mark.skipif(not IS_ROOT, reason="only root can make device nodes")
+def test_devices(box):
+    os.mknod(box.mkdir(box.outside / "devices") / "zero", stat.S_IFCHR | 0o644, os.makedev(1, 5))
+    box.write(box.outside / "devices/file", "secret\n")
+    script = f"cd {box.outside}/devices; head -c3 zero; cat file"
+    policy = box.policy(f'native {{ linux {{ allow_devices "{box.outside}/devices" }} }}')
+    assert box.sh(script, *policy).stdout == "\0\0\0"
+    assert box.sh(script, "--read", box.outside).stdout == "secret\n"
+
+    os.mknod(box.outside / "devices/disk", stat.S_IFBLK, os.makedev(240, 0))
+    result = box.sh("true", *policy)
+    assert result.returncode == 125 and "block device" in result.stderr and "line 2" in result.stderr
+
+
+def test_environment_is_filtered(box):
+    policy = box.policy('env { allow "APP_*" deny "*_secret" set { MODE "test" } }')
+    result = box.run("env", options=policy, env={"APP_NAME": "a", "APP_SECRET": "b", "OTHER": "c"})
+    variables = dict(line.split("=", 1) for line in result.stdout.splitlines())
+    assert {"APP_NAME": "a", "MODE": "test", "WARDCELL": "1", "PWD": str(box.workspace)}.items() <= variables.items()
+    assert not {"APP_SECRET", "OTHER"} & set(variables)
+
+
+def test_redirected_streams_can_be_opened_again(box):
+    source, sink = box.write(box.outside / "in", "text\n"), box.write(box.outside / "out")
+    with open(source) as reader, open(sink, "w") as writer:
+        box.sh("cat /dev/stdin >/dev/stdout; echo changed >>/dev/stdin", stdin=reader, stdout=writer)
+    assert (source.read_text(), sink.read_text()) == ("text\n", "text\n")
+
+
+def test_a_directory_as_a_stream_is_refused(box):
+    directory = os.open(box.outside, os.O_RDONLY)
+    result = box.sh("true", stdin=directory)
+    os.close(directory)
+    assert result.returncode == 125 and "directory" in result.stderr
+
+
+def test_a_program_can_read_its_policy_and_denials(box):
+    box.repository()
+    policy = box.policy('net { allow_http "api.example.com" {\nallow_requests "GET /"\n'
+                        'inject_headers { Key "dummy-secret" } } }')
+    result = box.sh("cat /dev/wardcell/policy; touch .git/hooks/new; echo >>/dev/wardcell/denials && echo forged; "
+                    "until grep hooks/new /dev/wardcell/denials; do sleep 0.01; done", *policy)
+    assert 'allow_write "$WORKSPACE"' in result.stdout and "GET /" in result.stdout
+    assert "dummy-secret" not in result.stdout and "forged" not in result.stdout
+    assert result.stdout.splitlines()[-1].startswith(f"write {box.workspace}/.git/hooks/new: ")
+
+
+def test_summary_and_log(box):
+    box.repository()
+    secret = box.write(box.outside / "file", "secret\n")
+    failing = box.sh("git remote add origin somewhere")
+    assert "git.sbx:" in failing.stderr and "outside the sandbox" in failing.stderr
+    assert "wardcell" not in box.sh("git remote add origin somewhere", "--quiet").stderr
+    assert "wardcell" not in box.sh("git remote add origin somewhere; true").stderr
+
+    result = box.sh(f"echo forged >>log; cat {box.outside}/absent {secret}", "--log", "log")
+    denied = {(record["kind"], record["target"]): record["rule"] for record in read_log(box.workspace / "log")}
+    assert denied["write", f"{box.workspace}/log"]["layer"] == "protected"
+    assert denied["read", str(secret)] is None and ("read", f"{box.outside}/absent") not in denied
+    assert "allow_read" in result.stderr
+    streamed = box.sh(f"cat {secret} 2>/dev/null; true", "--log", "/dev/stderr")
+    assert str(secret) in [json.loads(line)["target"] for line in streamed.stderr.splitlines()]
+
+
+def test_the_log_is_not_written_through_a_link(box):
+    box.link("log", box.write(box.outside / "file", "kept\n"))
+    result = box.sh("true", "--log", "log")
+    assert result.returncode == 125 and "symbolic link" in result.stderr
+
+
+def test_a_full_disk_under_the_log_ends_the_run(box):
+    mount("small", box.outside, "tmpfs", 0, "size=4k")
+    secret = box.write(box.home / "file")
+    run = box.start_run("sh", "-c", f"while :; do cat {secret}; done 2>/dev/null", options=["--log", box.outside / "log"])
+    wait_until(lambda: run.poll() is not None)
+    assert run.returncode == 125 and "No space left" in run.stderr.read()
+
+
+def test_doctor(box):
+    healthy = box.wardcell("doctor")
+    assert healthy.returncode == 0 and f"ABI {box.abi}" in healthy.stdout
+    sick = box.host(box.programs / "without", "clone", 1, box.executable, "doctor", check=False)
+    assert sick.returncode == 1 and "FAILED" in sick.stdout and "--security-opt" in sick.stdout
