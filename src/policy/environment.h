@@ -12,3 +12,8 @@ struct decision decide_variable(const struct sandbox *sandbox, const char *name)
 enum status environment_build(const struct sandbox *sandbox, char *const *launching,
                               const struct strings *own, struct arena *arena, struct strings *variables,
                               struct error *error) MUST_USE;
+
+/* Whether `inherit "core"` passes the name of that many bytes. */
+bool variable_is_core(const char *name, size_t length);
+/* The narrowest set of launching variables from which the result can be built. */
+enum inherit environment_base(const struct sandbox *sandbox);

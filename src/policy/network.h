@@ -29,6 +29,9 @@ struct resolved {
     size_t answer_count;
 };
 
+/* Whether any bytes may pass uninspected. With no answers, a public address is assumed. */
+struct decision decide_tunnel(const struct sandbox *sandbox, const struct resolved *resolved);
+
 /* Only authorise_connection() makes one, and only such a value may be dialled. */
 struct authorised_address {
     struct address address;
@@ -64,6 +67,8 @@ enum {
 /* Finds the RULE_INJECT_HEADER rules for an allowed request, one for each header, and returns how many. */
 size_t request_injections(const struct sandbox *sandbox, const struct destination *destination,
                           const struct request *request, const struct rule *rules[REQUEST_MAX_INJECTIONS]);
+/* Whether every ceiling has the same host, header and value as an injection of the request's. */
+bool injection_is_admitted(const struct sandbox *sandbox, const struct rule *rule);
 /* Appends an injection's value. An unset variable, or a value unfit for a header, is an error. */
 enum status injection_expand(const struct rule *rule, char *const *environment, struct text *value,
                              struct error *error) MUST_USE;

@@ -31,6 +31,10 @@ struct bound_paths {
 enum status paths_bind(const struct sandbox *sandbox, const struct path_runtime *runtime, struct arena *arena,
                        struct bound_paths *bound, struct error *error) MUST_USE;
 
+/* Appends the values of a root other than a variable, as a grant sees them in a context's runtime. */
+bool path_root_values(const struct path_runtime *runtime, enum path_root root, struct arena *arena,
+                      struct strings *values) MUST_USE;
+
 /* Immutable. It borrows the sandbox, and copies the rest. */
 struct path_context;
 
@@ -52,7 +56,8 @@ const struct bound_paths *path_context_paths(const struct path_context *context)
  * QUERY_UNIX is about a socket of the host's. */
 struct decision decide_path(const struct path_context *context, enum query_kind kind, const char *path);
 
-/* A rule of `kind` that may match something strictly below `directory`, or NULL. */
+/* A rule of `kind` whose pattern could end strictly below `directory`, or NULL. One that only covers
+ * `directory` itself does not count: decide_path() finds that. */
 const struct rule *path_rule_below(const struct path_context *context, enum rule_kind kind,
                                    const char *directory);
 

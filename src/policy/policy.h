@@ -5,7 +5,9 @@
 #include "policy/rule.h"
 
 enum {
-    POLICY_MAX_RULES = 200000
+    POLICY_MAX_RULES = 200000,
+    POLICY_MAX_INJECTIONS = 1024,
+    POLICY_MAX_EXPANSION = 16 << 20, /* bytes that braces may add to all patterns together */
 };
 
 struct policy;
@@ -26,3 +28,18 @@ enum status policy_check_host(enum rule_kind kind, const char *host, struct erro
 void policy_limit_roots(struct policy *policy);
 
 const struct rules *policy_rules(const struct policy *policy);
+
+enum boundary {
+    BOUNDARY_FILES,
+    BOUNDARY_NETWORK,
+    BOUNDARY_COUNT,
+};
+
+/* Whoever enforces a boundary in Wardcell's place: an identity, and nothing more. NULL without memory. */
+struct owner *owner_new(void) MUST_USE;
+/* Another reference to the same identity. */
+struct owner *owner_hold(const struct owner *owner);
+void owner_free(struct owner *owner);
+
+/* Hands a boundary over. Such a policy composes only if it has no rule for that boundary. */
+void policy_set_owner(struct policy *policy, enum boundary boundary, const struct owner *owner);

@@ -27,3 +27,6 @@ uint32_t requirements_of(const struct path_context *context);
 /* STATUS_UNSUPPORTED, citing a rule with its file and line, if a requirement is not among `capabilities`. */
 enum status requirements_check(const struct path_context *context, uint32_t capabilities,
                                struct error *error) MUST_USE;
+
+/* How many levels below its anchor a deny pattern can match at most; SIZE_MAX for any number. */
+size_t sandbox_scan_depth(const struct sandbox *sandbox);

@@ -50,6 +50,9 @@ struct rule_field {
 
 const struct rule_field *rule_field(enum rule_kind kind);
 
+/* A set of kinds is a union of these. */
+#define KIND_BIT(kind) (UINT32_C(1) << (kind))
+
 enum layer {
     LAYER_BASE,
     LAYER_FRAGMENT,

@@ -11,6 +11,7 @@ struct constraint {
     struct rules rules;
     struct rules by_kind[RULE_KIND_COUNT];
     bool limits_roots;
+    struct strings root_limits; /* where workspace roots may lie, if it limits them */
 };
 
 struct path_runtime;
@@ -21,6 +22,8 @@ struct composition {
     size_t ceiling_count;
     const struct strings *workspaces;   /* real paths; NULL leaves the choice to the path context */
     const struct path_runtime *runtime; /* gives `~` and variables in workspace_roots a value; may be NULL */
+    /* Follows the links in one of workspace_roots; yields NULL only when memory runs out. May be NULL. */
+    const char *(*real_path)(struct arena *arena, const char *path);
 };
 
 /* The inputs may be freed afterwards. Reports rules that conflict, and roots outside a ceiling's limit. */
@@ -32,6 +35,9 @@ DEFINE_CLEANUP(struct sandbox *, sandbox_free)
 size_t sandbox_constraint_count(const struct sandbox *sandbox);
 /* The request comes first. */
 const struct constraint *sandbox_constraint(const struct sandbox *sandbox, size_t index);
+/* The roots that the composition named, each once; NULL if it left them to the path context. */
+const struct strings *sandbox_workspaces(const struct sandbox *sandbox);
+bool sandbox_is_external(const struct sandbox *sandbox, enum boundary boundary);
 /* NULL if no rule has that id. */
 const struct rule *sandbox_rule(const struct sandbox *sandbox, uint32_t id);
 

@@ -1,0 +1,222 @@
+/* Building decisions, and putting them into words. */
+#include <string.h>
+
+#include "base/path.h"
+#include "policy/internal.h"
+
+const char *query_kind_name(enum query_kind kind)
+{
+    static const char *const names[QUERY_KIND_COUNT] = {
+        [QUERY_READ] = "read", [QUERY_WRITE] = "write",     [QUERY_TCP] = "tcp",
+        [QUERY_HTTP] = "http", [QUERY_UNIX] = "unix",       [QUERY_INBOUND] = "inbound",
+        [QUERY_ENV] = "env",   [QUERY_SYSCALL] = "syscall", [QUERY_DEVICE] = "device",
+        [QUERY_DNS] = "dns",
+    };
+    return names[kind];
+}
+
+void decision_cite(struct decision *decision, const struct rule *rule)
+{
+    for (size_t i = 0; i < decision->rule_count; i++)
+        if (decision->rules[i] == rule)
+            return;
+    if (decision->rule_count < DECISION_MAX_RULES)
+        decision->rules[decision->rule_count++] = rule;
+}
+
+void decision_cite_denies(struct decision *decision, const struct trie_node *node)
+{
+    for (const struct trie_entry *entry = node->entries; entry; entry = entry->next) {
+        decision_cite(decision, entry->rule);
+        decision->reason = REASON_DENY_RULE;
+        decision->constraint = decision->rules[0]->constraint;
+    }
+}
+
+struct decision decision_ungranted(size_t constraint)
+{
+    return (struct decision){.reason = constraint == 0 ? REASON_NO_GRANT : REASON_CEILING,
+                             .constraint = (uint32_t)constraint};
+}
+
+/* An injected value may be a secret, and these words can reach the sandbox. */
+static void append_rule(struct text *text, const struct rule *rule)
+{
+    struct rule_source source = rule->source;
+    if (source.kind == RULE_INJECT_HEADER)
+        source.value = "...";
+    text_append(text, "`");
+    rule_append_text(text, &source);
+    text_append(text, "` (");
+    rule_append_place(text, &source);
+    text_append(text, ")");
+}
+
+enum status rule_error(struct error *error, enum status status, const struct rule *rule, const char *problem,
+                       const struct rule *other)
+{
+    AUTO_TEXT struct text message = {0};
+    append_rule(&message, rule);
+    text_format(&message, " %s%s", problem, other ? " " : "");
+    if (other)
+        append_rule(&message, other);
+    TRY(text_status(&message, error));
+    error_format(error, status, "%s", text_string(&message));
+    error_locate(error, rule->source.origin.file, rule->source.origin.line, rule->source.origin.column);
+    return status;
+}
+
+static void append_ceiling(struct text *text, const struct sandbox *sandbox, uint32_t constraint)
+{
+    const struct origin *origin = &sandbox_constraint(sandbox, constraint)->origin;
+    if (origin->fragment)
+        text_format(text, "ceiling '%s'", origin->fragment);
+    else
+        text_format(text, "ceiling %u", constraint);
+    if (origin->file)
+        text_format(text, " (%s:%u)", origin->file, origin->line);
+}
+
+void decision_append_reason(struct text *text, const struct sandbox *sandbox, const struct decision *decision)
+{
+    static const struct {
+        const char *alone;
+        const char *before_rule;
+    } words[REASON_COUNT] = {
+        [REASON_NO_GRANT] = {"no grant", NULL},
+        [REASON_DENY_RULE] = {"denied by a rule", "denied by "},
+        [REASON_CEILING] = {"no grant in ", NULL},
+        [REASON_NOT_LOCAL] =
+            {"the name resolves to an address that is not public, with no `allow_local` for it", NULL},
+        [REASON_INSPECTED] = {"only HTTP may pass here", "only HTTP may pass here, because of "},
+        [REASON_NEVER] = {"no rule can allow this", NULL},
+        [REASON_GRANTED] = {"allowed", "allowed by "},
+        [REASON_PRIVATE] = {"private to the sandbox", "private to the sandbox, by "},
+        [REASON_BUILT_IN] = {"every sandbox has this", NULL},
+    };
+    if (decision->verdict == VERDICT_EXTERNAL) {
+        text_append(text, "left to an external owner");
+    } else if (decision->rule_count > 0 && words[decision->reason].before_rule) {
+        text_append(text, words[decision->reason].before_rule);
+        append_rule(text, decision->rules[0]);
+    } else {
+        text_append(text, words[decision->reason].alone);
+        bool ceiling_lacks_local = decision->reason == REASON_NOT_LOCAL && decision->constraint > 0;
+        if (ceiling_lacks_local)
+            text_append(text, " in ");
+        if (ceiling_lacks_local || decision->reason == REASON_CEILING)
+            append_ceiling(text, sandbox, decision->constraint);
+    }
+}
+
+/* Appends a grant with the blocks around it. */
+static void append_grant(struct text *text, const struct rule_source *source)
+{
+    const char *block = rule_field(source->kind)->block;
+    bool is_native = strcmp(block, "linux") == 0;
+    text_format(text, "`%s%s { ", is_native ? "native { " : "", block);
+    rule_append_text(text, source);
+    text_append(text, is_native ? " } }`" : " }`");
+}
+
+/* `target` is `METHOD scheme://host[:port]/path`. */
+static void append_request_grant(struct text *text, const char *target)
+{
+    const char *scheme_end = strstr(target, "://");
+    const char *authority = scheme_end ? scheme_end + 3 : strchrnul(target, ' ');
+    authority += *authority == ' ';
+    const char *path = strchrnul(authority, '/');
+    AUTO_FREE char *host = strndup(authority, (size_t)(path - authority));
+    AUTO_FREE char *bare_path = strndup(path, strcspn(path, "?"));
+    AUTO_TEXT struct text value = {0};
+    if (!host || !bare_path) {
+        text->failed = true;
+        return;
+    }
+    /* From where the readings of a path part ways, only a double star allows them all. */
+    char *fork = strpbrk(bare_path, "%;\\");
+    char *doubled = strstr(bare_path, "//");
+    if (doubled && (!fork || doubled < fork))
+        fork = doubled + 1;
+    if (fork)
+        *(char *)memrchr(bare_path, '/', (size_t)(fork - bare_path)) = '\0';
+    text_format(&value, "%.*s ", (int)strcspn(target, " "), target);
+    pattern_append_literal(&value, bare_path);
+    text_append(&value, fork ? "/**" : *bare_path ? "" : "/");
+    text->failed |= value.failed;
+    append_grant(
+        text, &(struct rule_source){.kind = RULE_ALLOW_REQUEST, .host = host, .value = text_string(&value)});
+}
+
+static void append_missing_grant(struct text *text, enum query_kind kind, const char *target)
+{
+    static const enum rule_kind grants[QUERY_KIND_COUNT] = {
+        [QUERY_READ] = RULE_ALLOW_READ,       [QUERY_WRITE] = RULE_ALLOW_WRITE,
+        [QUERY_TCP] = RULE_ALLOW_TCP,         [QUERY_UNIX] = RULE_ALLOW_UNIX,
+        [QUERY_INBOUND] = RULE_ALLOW_INBOUND, [QUERY_ENV] = RULE_ENV_ALLOW,
+        [QUERY_SYSCALL] = RULE_ALLOW_SYSCALL, [QUERY_DEVICE] = RULE_ALLOW_DEVICE,
+    };
+    if (kind == QUERY_HTTP) {
+        append_request_grant(text, target);
+    } else if (kind == QUERY_DNS) {
+        append_grant(text,
+                     &(struct rule_source){.kind = RULE_ALLOW_REQUEST, .host = target, .value = "GET /**"});
+        text_append(text, ", or an `allow_tcp` with the port");
+    } else {
+        struct rule_source source = {.kind = grants[kind], .value = target};
+        source.literal = rule_field(source.kind)->is_path;
+        if ((kind == QUERY_READ || kind == QUERY_WRITE) && path_covers("/dev", target) &&
+            !path_covers("/dev/shm", target))
+            source.kind = RULE_ALLOW_DEVICE;
+        append_grant(text, &source);
+    }
+}
+
+static void append_deny_hint(struct text *text, const struct rule *rule)
+{
+    if (rule->source.origin.layer == LAYER_PROTECTED) {
+        text_append(text,
+                    "a sandbox never changes Wardcell's policy, trust or log files: do this outside it");
+        return;
+    }
+    text_append(text, "no grant overrides a deny: do this outside the sandbox, or change the rule in ");
+    rule_append_place(text, &rule->source);
+}
+
+void decision_append_hint(struct text *text, const struct sandbox *sandbox, enum query_kind kind,
+                          const char *target, const struct decision *decision)
+{
+    if (decision->verdict != VERDICT_DENY)
+        return;
+    switch (decision->reason) {
+    case REASON_NO_GRANT:
+        text_append(text, "add ");
+        append_missing_grant(text, kind, target);
+        break;
+    case REASON_CEILING:
+        text_append(text, "only the owner of ");
+        append_ceiling(text, sandbox, decision->constraint);
+        text_append(text, " can allow this");
+        break;
+    case REASON_NOT_LOCAL:
+        text_append(text, "if that address is expected, add its range to `net { allow_local [...] }`");
+        if (decision->constraint > 0) {
+            text_append(text, " in ");
+            append_ceiling(text, sandbox, decision->constraint);
+        }
+        break;
+    case REASON_INSPECTED:
+        if (decision->rule_count == 1 && decision->constraint == 0 &&
+            decision->rules[0]->source.kind == RULE_ALLOW_REQUEST) {
+            text_append(text, "for another protocol, add ");
+            append_missing_grant(text, QUERY_TCP, target);
+        }
+        break;
+    case REASON_DENY_RULE:
+        if (decision->rule_count > 0)
+            append_deny_hint(text, decision->rules[0]);
+        break;
+    default:
+        break;
+    }
+}

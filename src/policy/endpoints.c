@@ -1,0 +1,163 @@
+/* Under the root comes a node for each host pattern, and under that a node for each range of ports. */
+#include "policy/endpoints.h"
+
+#include <string.h>
+
+static const char localhost[] = "localhost";
+static const struct address localhost_ipv4 = {{[10] = 0xff, 0xff, 127, 0, 0, 1}};
+static const struct address localhost_ipv6 = {{[15] = 1}};
+
+struct range_key {
+    struct address base;
+    uint8_t prefix;
+};
+
+static bool same_address(const struct address *left, const struct address *right)
+{
+    return memcmp(left, right, sizeof *left) == 0;
+}
+
+bool address_is_localhost(const struct address *address)
+{
+    return same_address(address, &localhost_ipv4) || same_address(address, &localhost_ipv6);
+}
+
+static struct trie_node *add_host(struct trie *trie, struct endpoints *endpoints,
+                                  const struct host_pattern *host)
+{
+    if (host->kind == HOST_ANY)
+        return endpoints->any_host = trie_add(trie, endpoints->root, TAG_SUBDOMAINS, "", 0);
+    if (host->kind == HOST_RANGE) {
+        struct range_key key = {host->range.base, (uint8_t)host->range.prefix};
+        endpoints->prefixes[key.prefix / 64] |= UINT64_C(1) << key.prefix % 64;
+        return trie_add(trie, endpoints->root, TAG_ADDRESS, &key, sizeof key);
+    }
+    endpoints->has_subdomains |= host->kind == HOST_SUBDOMAINS;
+    return trie_add(trie, endpoints->root, host->kind == HOST_NAME ? TAG_LITERAL : TAG_SUBDOMAINS, host->name,
+                    strlen(host->name));
+}
+
+struct port_range endpoint_ports(const struct trie_node *endpoint)
+{
+    struct port_range ports;
+    memcpy(&ports, endpoint->key, sizeof ports);
+    return ports;
+}
+
+static bool is_range(const struct trie_node *endpoint)
+{
+    return endpoint && endpoint_ports(endpoint).low != endpoint_ports(endpoint).high;
+}
+
+/* A single port is found by hash, and a range by trying each. So a host lists its ranges under `members`,
+ * and its single ports, which only a search for every port needs, under `next`. */
+struct trie_node *endpoints_add(struct trie *trie, struct endpoints *endpoints,
+                                const struct host_pattern *host, struct port_range ports)
+{
+    if (!endpoints->root)
+        endpoints->root = trie_new_root(trie);
+    struct trie_node *parent = add_host(trie, endpoints, host);
+    size_t count = trie->count;
+    struct trie_node *endpoint = trie_add(trie, parent, TAG_PORTS, &ports, sizeof ports);
+    if (endpoint && trie->count > count) {
+        struct trie_node **list = is_range(endpoint) ? &parent->members : &parent->next;
+        endpoint->next = *list;
+        *list = endpoint;
+    }
+    return endpoint;
+}
+
+static void visit_list(const struct endpoint_search *search, const struct trie_node *endpoint)
+{
+    for (; endpoint; endpoint = endpoint->next) {
+        struct port_range ports = endpoint_ports(endpoint);
+        if (search->port == 0 || (search->port >= ports.low && search->port <= ports.high))
+            search->visit(search->state, endpoint);
+    }
+}
+
+static void visit_host(const struct endpoint_search *search, const struct trie_node *host)
+{
+    if (!host)
+        return;
+    visit_list(search, host->members);
+    if (search->port == 0 || !host->next || !host->next->next) {
+        visit_list(search, host->next);
+        return;
+    }
+    struct port_range key = {search->port, search->port};
+    const struct trie_node *endpoint = trie_find(search->trie, host, TAG_PORTS, &key, sizeof key);
+    if (endpoint)
+        search->visit(search->state, endpoint);
+}
+
+static void find_name(const struct endpoint_search *search, const char *name)
+{
+    const struct trie_node *root = search->endpoints->root;
+    const char *end = name + strlen(name);
+    visit_host(search, trie_find(search->trie, root, TAG_LITERAL, name, (size_t)(end - name)));
+    while (search->endpoints->has_subdomains && (name = strchr(name, '.'))) {
+        name++;
+        visit_host(search, trie_find(search->trie, root, TAG_SUBDOMAINS, name, (size_t)(end - name)));
+    }
+}
+
+void endpoints_find_ranges(const struct endpoint_search *search, const struct address *address)
+{
+    unsigned shortest = address_is_ipv4(address) ? IPV4_PREFIX : 0;
+    for (unsigned word = 0; word < COUNT_OF(search->endpoints->prefixes); word++) {
+        for (uint64_t bits = search->endpoints->prefixes[word]; bits; bits &= bits - 1) {
+            unsigned prefix = word * 64 + (unsigned)__builtin_ctzll(bits);
+            if (prefix < shortest)
+                continue;
+            struct range_key key = {address_mask(address, prefix), (uint8_t)prefix};
+            visit_host(search,
+                       trie_find(search->trie, search->endpoints->root, TAG_ADDRESS, &key, sizeof key));
+        }
+    }
+}
+
+void endpoints_find_grants(const struct endpoint_search *search, const struct destination *destination)
+{
+    if (!search->endpoints->root)
+        return;
+    if (destination->name[0]) {
+        find_name(search, destination->name);
+        if (strcmp(destination->name, localhost) != 0)
+            visit_host(search, search->endpoints->any_host);
+        return;
+    }
+    endpoints_find_ranges(search, &destination->address);
+    if (address_is_localhost(&destination->address))
+        find_name(search, localhost);
+}
+
+static void find_denied_address(const struct endpoint_search *search, const struct address *address)
+{
+    static const struct address unspecified_ipv4 = {{[10] = 0xff, 0xff}};
+    static const struct address unspecified_ipv6;
+    endpoints_find_ranges(search, address);
+    if (address_is_loopback(address))
+        find_name(search, localhost);
+    struct address other = address_unwrap(address);
+    /* Dialling the unspecified address reaches the loopback. */
+    if (same_address(address, &unspecified_ipv4))
+        other = localhost_ipv4;
+    else if (same_address(address, &unspecified_ipv6))
+        other = localhost_ipv6;
+    if (!same_address(&other, address))
+        find_denied_address(search, &other);
+}
+
+void endpoints_find_denies(const struct endpoint_search *search, const struct resolved *resolved)
+{
+    if (!search->endpoints->root)
+        return;
+    if (resolved->destination->name[0])
+        find_name(search, resolved->destination->name);
+    else
+        find_denied_address(search, &resolved->destination->address);
+    for (size_t i = 0; i < resolved->answer_count; i++)
+        find_denied_address(search, &resolved->answers[i]);
+    visit_host(search, search->endpoints->any_host);
+}

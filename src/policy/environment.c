@@ -1,0 +1,242 @@
+#include "policy/environment.h"
+
+#include "policy/ascii.h"
+#include "policy/internal.h"
+
+static const char placeholder[] = "wardcell-placeholder";
+
+bool variable_is_core(const char *name, size_t length)
+{
+    static const char *const names[] = {"PATH",      "HOME",     "USER", "LOGNAME",  "SHELL", "TERM",
+                                        "COLORTERM", "NO_COLOR", "LANG", "LANGUAGE", "TZ",    "TMPDIR"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strlen(names[i]) == length && memcmp(names[i], name, length) == 0)
+            return true;
+    return length >= 3 && memcmp(name, "LC_", 3) == 0;
+}
+
+static bool index_patterns(struct trie *trie, struct trie_node *root, const struct rules *rules)
+{
+    FOR_EACH(rule, rules)
+        if (!trie_attach(trie, trie_add_pattern(trie, root, &(struct pattern){&(*rule)->variable, 1}), *rule))
+            return false;
+    return true;
+}
+
+static enum status index_setting(struct trie *trie, struct trie_node *root, const struct rule *rule,
+                                 struct error *error)
+{
+    struct trie_node *node = trie_add(trie, root, TAG_LITERAL, rule->source.name, strlen(rule->source.name));
+    if (!trie_attach(trie, node, rule))
+        return error_no_memory(error);
+    const struct rule *first = trie_entry_of(node->entries, RULE_ENV_SET);
+    if (strcmp(first->text, rule->text) != 0)
+        return rule_error(error, STATUS_CONFLICT, rule, "conflicts with the different value in", first);
+    return STATUS_OK;
+}
+
+enum status environment_index(struct sandbox *sandbox, struct error *error)
+{
+    struct trie *trie = &sandbox->trie;
+    struct trie_node *ceiling_settings = trie_new_root(trie);
+    for (size_t i = 0; i < sandbox->constraint_count; i++) {
+        struct indexed_constraint *indexed = &sandbox->constraints[i];
+        indexed->variables = trie_new_root(trie);
+        indexed->denied_variables = trie_new_root(trie);
+        if (!ceiling_settings || !indexed->variables || !indexed->denied_variables ||
+            !index_patterns(trie, indexed->variables, rules_of(sandbox, i, RULE_ENV_ALLOW)) ||
+            !index_patterns(trie, indexed->denied_variables, rules_of(sandbox, i, RULE_ENV_DENY)))
+            return error_no_memory(error);
+        FOR_EACH(rule, rules_of(sandbox, i, RULE_ENV_SET)) {
+            TRY(index_setting(trie, indexed->variables, *rule, error));
+            if (i > 0)
+                TRY(index_setting(trie, ceiling_settings, *rule, error));
+        }
+        FOR_EACH(rule, rules_of(sandbox, i, RULE_ENV_INHERIT))
+            if (!indexed->inherit || (*rule)->inherit > indexed->inherit->inherit)
+                indexed->inherit = *rule;
+    }
+    return STATUS_OK;
+}
+
+static void cite_denies(void *decision, const struct trie_node *node, size_t left)
+{
+    (void)left;
+    decision_cite_denies(decision, node);
+}
+
+/* Its reason is REASON_NO_GRANT if nothing forbids the name. */
+static struct decision find_denies(const struct sandbox *sandbox, const char *name, size_t length)
+{
+    char lower[PATTERN_MAX_BYTES];
+    if (length == 0 || length > sizeof lower || memchr(name, '=', length))
+        return (struct decision){.reason = REASON_NEVER};
+    ascii_copy_lower(lower, name, length);
+    struct decision decision = {0};
+    for (size_t i = 0; i < sandbox->constraint_count; i++)
+        trie_walk_name(&sandbox->trie, sandbox->constraints[i].denied_variables, lower, length, cite_denies,
+                       &decision);
+    return decision;
+}
+
+/* Prefers a `set`, which also gives the value. */
+static void keep_grant(void *state, const struct trie_node *node, size_t left)
+{
+    (void)left;
+    const struct rule **found = state;
+    for (const struct trie_entry *entry = node->entries; entry; entry = entry->next)
+        if (!*found || entry->rule->source.kind == RULE_ENV_SET)
+            *found = entry->rule;
+}
+
+/* `setting` receives the `set` rule whose value counts, or NULL if the launching value does. */
+static struct decision judge(const struct sandbox *sandbox, const char *name, size_t length,
+                             const struct rule **setting)
+{
+    *setting = NULL;
+    struct decision decision = find_denies(sandbox, name, length);
+    if (decision.reason != REASON_NO_GRANT)
+        return decision;
+    decision = (struct decision){.verdict = VERDICT_ALLOW, .reason = REASON_GRANTED};
+    for (size_t i = 0; i < sandbox->constraint_count; i++) {
+        const struct rule *inherit = sandbox->constraints[i].inherit;
+        const struct rule *grant = NULL;
+        trie_walk_name(&sandbox->trie, sandbox->constraints[i].variables, name, length, keep_grant, &grant);
+        if (!grant && inherit &&
+            inherit->inherit >= (variable_is_core(name, length) ? INHERIT_CORE : INHERIT_ALL))
+            grant = inherit;
+        if (!grant)
+            return decision_ungranted(i);
+        if (grant->source.kind == RULE_ENV_SET)
+            *setting = grant;
+        decision_cite(&decision, grant);
+    }
+    return decision;
+}
+
+struct decision decide_variable(const struct sandbox *sandbox, const char *name)
+{
+    const struct rule *setting;
+    struct decision decision = judge(sandbox, name, strlen(name), &setting);
+    bool is_own = strcmp(name, "WARDCELL") == 0 || strcmp(name, "PWD") == 0;
+    if (is_own && decision.reason != REASON_DENY_RULE)
+        return (struct decision){.verdict = VERDICT_ALLOW, .reason = REASON_BUILT_IN};
+    return decision;
+}
+
+struct builder {
+    const struct sandbox *sandbox;
+    struct arena *arena;
+    struct strings variables;
+    struct trie names;
+    struct trie_node *root;
+};
+
+static void release_builder(struct builder *builder)
+{
+    trie_release(&builder->names);
+}
+
+/* The first value for a name stays. */
+static bool put(struct builder *builder, const char *name, size_t length, const char *value)
+{
+    if (trie_find(&builder->names, builder->root, TAG_LITERAL, name, length))
+        return true;
+    const char *entry = arena_format(builder->arena, "%.*s=%s", (int)length, name, value);
+    return entry && trie_add(&builder->names, builder->root, TAG_LITERAL, name, length) &&
+           LIST_APPEND(builder->arena, &builder->variables, entry);
+}
+
+static bool put_unless_denied(struct builder *builder, const char *name, size_t length, const char *value)
+{
+    return find_denies(builder->sandbox, name, length).reason != REASON_NO_GRANT ||
+           put(builder, name, length, value);
+}
+
+static bool put_if_allowed(struct builder *builder, const char *name, size_t length, const char *value)
+{
+    const struct rule *setting;
+    return judge(builder->sandbox, name, length, &setting).verdict != VERDICT_ALLOW ||
+           put(builder, name, length, setting ? setting->text : value);
+}
+
+static enum status put_placeholders(struct builder *builder, const struct rule *injection,
+                                    char *const *launching, struct error *error)
+{
+    AUTO_TEXT struct text value = {0};
+    TRY(injection_expand(injection, launching, &value, error));
+    struct strings names = {0};
+    if (!injection_append_variables(injection, builder->arena, &names))
+        return error_no_memory(error);
+    FOR_EACH(name, &names) {
+        const struct rule *setting;
+        struct decision decision = judge(builder->sandbox, *name, strlen(*name), &setting);
+        if (decision.verdict == VERDICT_ALLOW && !setting) {
+            const char *problem =
+                arena_format(builder->arena,
+                             "keeps `%s` out of the sandbox, but `env` would pass its real value: deny the "
+                             "name, or narrow",
+                             *name);
+            return problem ? rule_error(error, STATUS_CONFLICT, injection, problem, decision.rules[0])
+                           : error_no_memory(error);
+        }
+        if (!put_unless_denied(builder, *name, strlen(*name), placeholder))
+            return error_no_memory(error);
+    }
+    return STATUS_OK;
+}
+
+/* Sources come in order of precedence. */
+enum status environment_build(const struct sandbox *sandbox, char *const *launching,
+                              const struct strings *own, struct arena *arena, struct strings *variables,
+                              struct error *error)
+{
+    CLEANUP(release_builder)
+    struct builder builder = {.sandbox = sandbox, .arena = arena, .variables = *variables};
+    builder.root = trie_new_root(&builder.names);
+    bool built = builder.root;
+    for (size_t i = 0; built && own && i < own->count; i++) {
+        const char *equals = strchr(own->items[i], '=');
+        built = !equals ||
+                put_unless_denied(&builder, own->items[i], (size_t)(equals - own->items[i]), equals + 1);
+    }
+    FOR_EACH(rule, rules_of(sandbox, 0, RULE_ENV_SET))
+        built = built &&
+                put_if_allowed(&builder, (*rule)->source.name, strlen((*rule)->source.name), (*rule)->text);
+    for (char *const *entry = launching; built && entry && *entry; entry++) {
+        const char *equals = strchr(*entry, '=');
+        built = !equals || put_if_allowed(&builder, *entry, (size_t)(equals - *entry), equals + 1);
+    }
+    if (!built)
+        return error_no_memory(error);
+    FOR_EACH(rule, rules_of(sandbox, 0, RULE_INJECT_HEADER))
+        TRY(put_placeholders(&builder, *rule, launching, error));
+    *variables = builder.variables;
+    return STATUS_OK;
+}
+
+/* A pattern that starts with LC_ matches only core names, and no other pattern is itself a core name. */
+static enum inherit base_of(const struct rule *rule)
+{
+    if (rule->source.kind == RULE_ENV_INHERIT)
+        return rule->inherit;
+    const char *name = rule->source.kind == RULE_ENV_SET ? rule->source.name : rule->source.value;
+    return variable_is_core(name, strlen(name)) ? INHERIT_CORE : INHERIT_ALL;
+}
+
+enum inherit environment_base(const struct sandbox *sandbox)
+{
+    /* The request's `set` needs no input. A ceiling's keeps a variable that came from it. */
+    static const enum rule_kind kinds[] = {RULE_ENV_INHERIT, RULE_ENV_ALLOW, RULE_ENV_SET};
+    enum inherit least = INHERIT_ALL;
+    for (size_t i = 0; i < sandbox->constraint_count; i++) {
+        enum inherit needed = INHERIT_NONE;
+        for (size_t k = 0; k < COUNT_OF(kinds) - (i == 0); k++)
+            FOR_EACH(rule, rules_of(sandbox, i, kinds[k]))
+                if (base_of(*rule) > needed)
+                    needed = base_of(*rule);
+        if (needed < least)
+            least = needed;
+    }
+    return least;
+}

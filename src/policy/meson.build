@@ -1,0 +1,14 @@
+policy_sources = files(
+  'address.c', 'bind.c', 'decision.c', 'endpoints.c', 'environment.c', 'glob.c', 'host.c', 'injection.c',
+  'network.c', 'parse.c', 'parse_network.c', 'parse_path.c', 'paths.c', 'pattern.c', 'policy.c', 'readings.c',
+  'record.c', 'request.c', 'requirements.c', 'roots.c', 'rule.c', 'sandbox.c', 'trie.c', 'wire.c')
+foreach source : ['move.c', 'syscalls.c']
+  if fs.exists(source)
+    policy_sources += files(source)
+  endif
+endforeach
+
+policy = declare_dependency(
+  dependencies: base,
+  link_with: static_library('policy', policy_sources, dependencies: base))
+parts += policy

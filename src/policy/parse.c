@@ -1,0 +1,162 @@
+/* Checks that all values share, the `env` and `native` values, and the handler for each kind of rule. */
+#include "policy/parse.h"
+
+#include "policy/ascii.h"
+#include "policy/syscalls.h"
+
+static bool is_blank(uint32_t character)
+{
+    return character == ' ' || character == 0xa0 || !text_is_printable(character);
+}
+
+enum status parse_check_text(const char *text, const char *noun, struct error *error)
+{
+    size_t length = strnlen(text, PATTERN_MAX_BYTES + 1);
+    if (length == 0)
+        return error_set(error, STATUS_INVALID, "the %s is empty", noun);
+    if (length > PATTERN_MAX_BYTES)
+        return error_set(error, STATUS_LIMIT, "the %s is longer than the limit of 4,096 bytes", noun);
+    for (size_t offset = 0; offset < length;) {
+        uint32_t character;
+        size_t size = utf8_decode(text + offset, length - offset, &character);
+        if ((offset == 0 || offset + size == length) && is_blank(character))
+            return error_set(error, STATUS_INVALID,
+                             "`%.300s` %s with a space or an invisible character: remove the spaces around "
+                             "the %s",
+                             text, offset == 0 ? "starts" : "ends", noun);
+        if (ascii_is_control(text[offset]))
+            return error_set(error, STATUS_INVALID, "the %s holds a control character", noun);
+        offset += size;
+    }
+    return STATUS_OK;
+}
+
+enum status parse_append_pattern(struct text *plain, const char *text, size_t length, struct error *error)
+{
+    const char *end = text + length;
+    for (const char *dollar; (dollar = memchr(text, '$', (size_t)(end - text)));) {
+        if (ascii_is_letter(dollar[1]) || dollar[1] == '{')
+            return error_set(
+                error, STATUS_INVALID,
+                "`%.*s` is not expanded here, since a root only starts a file's path: write `$$` "
+                "for a dollar sign",
+                (int)strcspn(dollar, "/"), dollar);
+        text_append_bytes(plain, text, (size_t)(dollar + 1 - text));
+        text = dollar + 1 + (dollar + 1 < end && dollar[1] == '$');
+    }
+    text_append_bytes(plain, text, (size_t)(end - text));
+    return text_status(plain, error);
+}
+
+size_t variable_reference_length(const char *text)
+{
+    return string_starts_with(text, VARIABLE_OPENING) ? strspn(text + strlen(VARIABLE_OPENING), ASCII_WORD)
+                                                      : 0;
+}
+
+static enum status parse_inherit(struct value_parser *parser, struct rule *rule)
+{
+    static const char *const words[] = {
+        [INHERIT_NONE] = "none", [INHERIT_CORE] = "core", [INHERIT_ALL] = "all"};
+    struct suggestion suggestion = {.typed = rule->source.value};
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        rule->inherit = (enum inherit)i;
+        if (strcmp(rule->source.value, words[i]) == 0)
+            return STATUS_OK;
+        suggestion_offer(&suggestion, words[i]);
+    }
+    if (suggestion.best)
+        return error_set(parser->error, STATUS_INVALID,
+                         "`%s` is not `none`, `core` or `all`: did you mean `%s`?", suggestion.typed,
+                         suggestion.best);
+    return error_set(parser->error, STATUS_INVALID,
+                     "`%.200s` is not `none`, `core` or `all`: single names go in `allow`", suggestion.typed);
+}
+
+static enum status check_variable_name(const char *name, struct error *error)
+{
+    TRY(parse_check_text(name, "name", error));
+    const char *odd = strpbrk(name, "=$[]{}, ");
+    if (!odd)
+        return STATUS_OK;
+    const char *advice = *odd == '='   ? "values go in `set { NAME \"value\" }`"
+                         : *odd == '$' ? "write the name alone"
+                                       : "give each name its own entry; only `*` and `?` are wildcards";
+    return error_set(error, STATUS_INVALID, "`%.200s` is not a variable's name, for it holds `%c`: %s", name,
+                     *odd, advice);
+}
+
+static enum status parse_variable(struct value_parser *parser, struct rule *rule)
+{
+    TRY(check_variable_name(rule->source.value, parser->error));
+    char *name = arena_copy(parser->arena, rule->source.value);
+    if (!name)
+        return error_no_memory(parser->error);
+    char *end = name;
+    for (const char *next = rule->source.value; *next; next++)
+        if (next[0] != '*' || next[1] != '*')
+            *end++ = rule->source.kind == RULE_ENV_DENY ? ascii_lower(*next) : *next;
+    *end = '\0';
+    return component_parse(parser->arena, name, &rule->variable, parser->error);
+}
+
+static enum status parse_setting(struct value_parser *parser, struct rule *rule)
+{
+    TRY(check_variable_name(rule->source.name, parser->error));
+    if (strpbrk(rule->source.name, "*?"))
+        return error_set(parser->error, STATUS_INVALID, "`set` takes one name, not a pattern");
+    char *end = arena_copy(parser->arena, rule->source.value);
+    if (!end)
+        return error_no_memory(parser->error);
+    rule->text = end;
+    for (const char *next = rule->source.value; *next; next++) {
+        if (string_starts_with(next, VARIABLE_OPENING))
+            return error_set(
+                parser->error, STATUS_INVALID,
+                "`set` takes literal values, so `${env.…}` is not expanded here: pass the variable "
+                "with `allow`, or write `$$` for a dollar sign");
+        *end++ = *next;
+        next += next[0] == '$' && next[1] == '$';
+    }
+    *end = '\0';
+    return STATUS_OK;
+}
+
+static enum status parse_syscall(struct value_parser *parser, struct rule *rule)
+{
+    const char *name = rule->source.value;
+    TRY(parse_check_text(name, "name", parser->error));
+    enum syscall_class class = syscall_class(name);
+    if (class == SYSCALL_FORBIDDEN && rule->source.kind == RULE_ALLOW_SYSCALL)
+        return error_set(parser->error, STATUS_INVALID, "`%s` cannot be allowed: it would undo other rules",
+                         name);
+    if (class != SYSCALL_UNKNOWN)
+        return STATUS_OK;
+    const char *nearest = syscall_suggestion(name);
+    if (nearest)
+        return error_set(parser->error, STATUS_INVALID, "unknown system call `%s`: did you mean `%s`?", name,
+                         nearest);
+    return error_set(parser->error, STATUS_INVALID, "unknown system call `%.200s`", name);
+}
+
+static value_handler *const handlers[RULE_KIND_COUNT] = {
+    [RULE_ALLOW_REQUEST] = parse_request_rule,
+    [RULE_DENY_REQUEST] = parse_request_rule,
+    [RULE_INJECT_HEADER] = parse_injection_rule,
+    [RULE_ALLOW_TCP] = parse_tcp_rule,
+    [RULE_DENY_TCP] = parse_tcp_rule,
+    [RULE_ALLOW_LOCAL] = parse_local_rule,
+    [RULE_ALLOW_INBOUND] = parse_inbound_rule,
+    [RULE_ENV_INHERIT] = parse_inherit,
+    [RULE_ENV_ALLOW] = parse_variable,
+    [RULE_ENV_DENY] = parse_variable,
+    [RULE_ENV_SET] = parse_setting,
+    [RULE_ALLOW_SYSCALL] = parse_syscall,
+    [RULE_DENY_SYSCALL] = parse_syscall,
+};
+
+enum status parse_rule(struct value_parser *parser, struct rule *rule)
+{
+    enum rule_kind kind = rule->source.kind;
+    return rule_field(kind)->is_path ? parse_path_rule(parser, rule) : handlers[kind](parser, rule);
+}

@@ -1,0 +1,278 @@
+/* The path context, and the decisions on files, Unix sockets and devices. */
+#include "base/path.h"
+#include "policy/ascii.h"
+#include "policy/internal.h"
+
+struct path_context {
+    const struct sandbox *sandbox;
+    struct arena arena;
+    struct path_runtime runtime;
+    struct bound_paths paths;
+    struct trie trie;
+    struct trie_node **roots; /* one for each constraint */
+};
+
+void path_context_free(struct path_context *context)
+{
+    if (!context)
+        return;
+    trie_release(&context->trie);
+    arena_release(&context->arena);
+    free(context);
+}
+
+static enum status copy_paths(struct path_context *context, const struct bound_paths *paths,
+                              struct error *error)
+{
+    struct bound_paths *copies = &context->paths;
+    if (!(copies->items = arena_allocate(&context->arena, paths->count, sizeof *copies->items)))
+        return error_no_memory(error);
+    copies->capacity = paths->count;
+    FOR_EACH(path, paths) {
+        if (!path_is_clean(path->anchor))
+            return error_set(error, STATUS_INVALID, "`%.300s` is not a clean absolute path", path->anchor);
+        struct bound_path *copy = &copies->items[copies->count++];
+        *copy = *path;
+        if (!(copy->anchor = arena_copy(&context->arena, path->anchor)))
+            return error_no_memory(error);
+    }
+    return STATUS_OK;
+}
+
+static bool index_path(struct path_context *context, const struct bound_path *path)
+{
+    struct trie *trie = &context->trie;
+    struct trie_node *node = context->roots[path->rule->constraint];
+    for (const char *place = path->anchor; place[0] && place[1];) {
+        const char *next = strchrnul(place + 1, '/');
+        node = trie_add(trie, node, TAG_LITERAL, place + 1, (size_t)(next - place - 1));
+        place = next;
+    }
+    node = trie_add_pattern(trie, node, &path->rest);
+    return trie_attach(trie, node, path->rule) && trie_mark_ancestors(trie, node, path->rule);
+}
+
+static bool index_paths(struct path_context *context)
+{
+    size_t count = context->sandbox->constraint_count;
+    if (!(context->roots = arena_allocate(&context->arena, count, sizeof *context->roots)))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (!(context->roots[i] = trie_new_root(&context->trie)))
+            return false;
+    FOR_EACH(path, &context->paths)
+        if (!index_path(context, path))
+            return false;
+    return true;
+}
+
+enum status path_context_new(const struct sandbox *sandbox, const struct path_runtime *runtime,
+                             const struct bound_paths *located, struct path_context **context,
+                             struct error *error)
+{
+    CLEANUP(path_context_free_pointer) struct path_context *created = calloc(1, sizeof *created);
+    if (!created)
+        return error_no_memory(error);
+    created->sandbox = sandbox;
+    TRY(runtime_narrow(sandbox, runtime, &created->arena, &created->runtime, error));
+    TRY(located ? copy_paths(created, located, error)
+                : paths_bind(sandbox, runtime, &created->arena, &created->paths, error));
+    if (!index_paths(created))
+        return error_no_memory(error);
+    *context = TAKE(created);
+    return STATUS_OK;
+}
+
+const struct sandbox *path_context_sandbox(const struct path_context *context)
+{
+    return context->sandbox;
+}
+
+const struct path_runtime *path_context_runtime(const struct path_context *context)
+{
+    return &context->runtime;
+}
+
+const struct bound_paths *path_context_paths(const struct path_context *context)
+{
+    return &context->paths;
+}
+
+/* `/` has no component, so the trie sees it as empty. */
+static size_t walk_length(const char *path)
+{
+    return path[1] ? strlen(path) : 0;
+}
+
+/* The deepest rule of some sort that covers a path. */
+struct cover {
+    const struct rule *rule;
+    size_t left; /* of the path, below the rule */
+};
+
+/* What one constraint says about a path. */
+struct survey {
+    uint32_t denying_kinds;
+    uint32_t granting_kinds;
+    struct decision *denied;
+    struct cover grant;
+    struct cover host;    /* a grant that shows the host's files, if only for reading */
+    struct cover private; /* scratch or cache */
+};
+
+static void deepen(struct cover *cover, const struct rule *rule, size_t left)
+{
+    if (!cover->rule || left < cover->left || (left == cover->left && rule->source.kind == RULE_CACHE))
+        *cover = (struct cover){rule, left};
+}
+
+static void survey_node(void *state, const struct trie_node *node, size_t left)
+{
+    struct survey *survey = state;
+    for (const struct trie_entry *entry = node->entries; entry; entry = entry->next) {
+        enum rule_kind kind = entry->rule->source.kind;
+        if (survey->denying_kinds & KIND_BIT(kind))
+            decision_cite(survey->denied, entry->rule);
+        if (survey->granting_kinds & KIND_BIT(kind))
+            deepen(&survey->grant, entry->rule, left);
+        if (kind == RULE_ALLOW_READ || kind == RULE_ALLOW_WRITE)
+            deepen(&survey->host, entry->rule, left);
+        if (kind == RULE_SCRATCH || kind == RULE_CACHE)
+            deepen(&survey->private, entry->rule, left);
+    }
+}
+
+/* The parts of the file system that every sandbox has of its own. */
+enum region {
+    REGION_HOST,
+    REGION_READABLE, /* whatever the grants */
+    REGION_WRITABLE,
+    REGION_DEVICES, /* only allow_devices counts */
+    REGION_SHARED_MEMORY,
+};
+
+static const char shared_memory[] = "/dev/shm";
+
+static enum region region_in_proc(const char *path)
+{
+    const char *name = path + strlen("/proc");
+    size_t digits = *name ? strspn(name + 1, ASCII_DIGITS) : 0;
+    bool is_process = (digits > 0 && name[1 + digits] == '/') || string_starts_with(name, "/self/") ||
+                      string_starts_with(name, "/thread-self/");
+    return is_process ? REGION_WRITABLE : REGION_READABLE;
+}
+
+static enum region region_of(const char *path)
+{
+    static const char *const devices[] = {
+        "/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty",
+        "/dev/ptmx", "/dev/pts",  "/dev/fd",   "/dev/stdin",  "/dev/stdout",  "/dev/stderr",
+    };
+    if (path[1] == 'p' && path_covers("/proc", path))
+        return region_in_proc(path);
+    if (path[1] != 'd' || !path_covers("/dev", path))
+        return REGION_HOST;
+    for (size_t i = 0; i < COUNT_OF(devices); i++)
+        if (path_covers(devices[i], path))
+            return REGION_WRITABLE;
+    if (path_covers(shared_memory, path))
+        return REGION_SHARED_MEMORY;
+    return strcmp(path, "/dev") == 0 ? REGION_READABLE : REGION_DEVICES;
+}
+
+static const struct {
+    uint32_t denying;
+    uint32_t granting;
+} kinds_for[QUERY_KIND_COUNT] = {
+    [QUERY_READ] = {KIND_BIT(RULE_DENY_READ), KIND_BIT(RULE_ALLOW_READ) | KIND_BIT(RULE_ALLOW_WRITE)},
+    [QUERY_WRITE] = {KIND_BIT(RULE_DENY_READ) | KIND_BIT(RULE_DENY_WRITE), KIND_BIT(RULE_ALLOW_WRITE)},
+    [QUERY_UNIX] = {KIND_BIT(RULE_DENY_READ) | KIND_BIT(RULE_DENY_UNIX), KIND_BIT(RULE_ALLOW_UNIX)},
+    [QUERY_DEVICE] = {KIND_BIT(RULE_DENY_READ) | KIND_BIT(RULE_DENY_WRITE), KIND_BIT(RULE_ALLOW_DEVICE)},
+};
+
+/* Settles a file that is the sandbox's own, from the request's survey, and returns whether it did. Otherwise
+ * it forgets a grant that a private directory hides. */
+static bool settle_own_file(struct survey *survey, enum region region, enum query_kind kind, size_t length,
+                            struct decision *decision)
+{
+    if (region == REGION_READABLE || region == REGION_WRITABLE) {
+        bool allowed = region == REGION_WRITABLE || kind == QUERY_READ;
+        *decision = (struct decision){.verdict = allowed ? VERDICT_ALLOW : VERDICT_DENY,
+                                      .reason = allowed ? REASON_BUILT_IN : REASON_NEVER};
+        return true;
+    }
+    struct cover private = survey->private;
+    if (region == REGION_SHARED_MEMORY && (!private.rule || private.left > length - strlen(shared_memory)))
+    private = (struct cover){.left = length - strlen(shared_memory)};
+    else if (!private.rule || region == REGION_DEVICES) return false;
+    if (survey->host.rule && survey->host.left <= private.left) {
+        if (survey->grant.left > private.left)
+            survey->grant.rule = NULL;
+        return false;
+    }
+    decision->reason = private.rule ? REASON_PRIVATE : REASON_BUILT_IN;
+    if (private.rule)
+        decision_cite(decision, private.rule);
+    return true;
+}
+
+struct decision decide_path(const struct path_context *context, enum query_kind kind, const char *path)
+{
+    if (!kinds_for[kind].granting || !path_is_clean(path))
+        return (struct decision){.reason = REASON_NEVER};
+    const struct sandbox *sandbox = context->sandbox;
+    size_t length = walk_length(path);
+    enum region region = kind == QUERY_UNIX ? REGION_HOST : region_of(path);
+    if (kind == QUERY_DEVICE && region != REGION_WRITABLE)
+        region = REGION_DEVICES;
+
+    struct decision denied = {.reason = REASON_DENY_RULE};
+    struct decision decision = {.verdict = VERDICT_ALLOW, .reason = REASON_GRANTED};
+    bool settled = false;
+    for (size_t i = 0; i < sandbox->constraint_count; i++) {
+        struct survey survey = {
+            .denying_kinds = kinds_for[kind].denying,
+            .granting_kinds = kinds_for[region == REGION_DEVICES ? QUERY_DEVICE : kind].granting,
+            .denied = &denied,
+        };
+        trie_walk(&context->trie, context->roots[i], path, length, survey_node, &survey);
+        if (settled || (i == 0 && kind != QUERY_UNIX &&
+                        (settled = settle_own_file(&survey, region, kind, length, &decision))))
+            continue;
+        settled = !survey.grant.rule;
+        if (settled)
+            decision = decision_ungranted(i);
+        else
+            decision_cite(&decision, survey.grant.rule);
+    }
+    if (denied.rule_count > 0) {
+        denied.constraint = denied.rules[0]->constraint;
+        return denied;
+    }
+    if (kind != QUERY_DEVICE && sandbox->external[kind == QUERY_UNIX ? BOUNDARY_NETWORK : BOUNDARY_FILES])
+        return (struct decision){.verdict = VERDICT_EXTERNAL};
+    return decision;
+}
+
+struct search_below {
+    enum rule_kind kind;
+    const struct rule *found;
+};
+
+static void look_below(void *state, const struct trie_node *node, size_t left)
+{
+    struct search_below *search = state;
+    if (left == 0 && !search->found)
+        search->found = trie_entry_of(node->below, search->kind);
+}
+
+const struct rule *path_rule_below(const struct path_context *context, enum rule_kind kind,
+                                   const char *directory)
+{
+    struct search_below search = {.kind = kind};
+    for (size_t i = 0; i < context->sandbox->constraint_count && !search.found; i++)
+        if (trie_entry_of(context->roots[i]->below, kind))
+            trie_walk(&context->trie, context->roots[i], directory, walk_length(directory), look_below,
+                      &search);
+    return search.found;
+}

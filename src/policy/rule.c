@@ -1,0 +1,107 @@
+/* The table of fields, and rules as text. */
+#include "policy/rule.h"
+
+#include <string.h>
+
+static const struct rule_field fields[RULE_KIND_COUNT] = {
+    [RULE_ALLOW_READ] = {"fs", NULL, "allow_read", EFFECT_GRANT, .is_path = true},
+    [RULE_ALLOW_WRITE] = {"fs", NULL, "allow_write", EFFECT_GRANT, .is_path = true},
+    [RULE_DENY_READ] = {"fs", NULL, "deny_read", EFFECT_DENY, .is_path = true},
+    [RULE_DENY_WRITE] = {"fs", NULL, "deny_write", EFFECT_DENY, .is_path = true},
+    [RULE_SCRATCH] = {"fs", NULL, "scratch", EFFECT_OTHER, .is_path = true},
+    [RULE_CACHE] = {"fs", NULL, "cache", EFFECT_OTHER, .is_path = true},
+    [RULE_ALLOW_REQUEST] = {"net", "allow_http", "allow_requests", .effect = EFFECT_GRANT},
+    [RULE_DENY_REQUEST] = {"net", "deny_http", "deny_requests", .effect = EFFECT_DENY},
+    [RULE_INJECT_HEADER] = {"net", "allow_http", "inject_headers", EFFECT_GRANT, .named = true},
+    [RULE_ALLOW_TCP] = {"net", NULL, "allow_tcp", .effect = EFFECT_GRANT},
+    [RULE_DENY_TCP] = {"net", NULL, "deny_tcp", .effect = EFFECT_DENY},
+    [RULE_ALLOW_LOCAL] = {"net", NULL, "allow_local", .effect = EFFECT_GRANT},
+    [RULE_ALLOW_INBOUND] = {"net", NULL, "allow_inbound", .effect = EFFECT_GRANT},
+    [RULE_ALLOW_UNIX] = {"net", NULL, "allow_unix", EFFECT_GRANT, .is_path = true},
+    [RULE_DENY_UNIX] = {"net", NULL, "deny_unix", EFFECT_DENY, .is_path = true},
+    [RULE_ENV_INHERIT] = {"env", NULL, "inherit", .effect = EFFECT_GRANT},
+    [RULE_ENV_ALLOW] = {"env", NULL, "allow", .effect = EFFECT_GRANT},
+    [RULE_ENV_DENY] = {"env", NULL, "deny", .effect = EFFECT_DENY},
+    [RULE_ENV_SET] = {"env", NULL, "set", EFFECT_OTHER, .named = true},
+    [RULE_ALLOW_SYSCALL] = {"linux", NULL, "allow_syscalls", .effect = EFFECT_GRANT},
+    [RULE_DENY_SYSCALL] = {"linux", NULL, "deny_syscalls", .effect = EFFECT_DENY},
+    [RULE_ALLOW_DEVICE] = {"linux", NULL, "allow_devices", EFFECT_GRANT, .is_path = true},
+    [RULE_WORKSPACE_ROOT] = {NULL, NULL, "workspace_roots", EFFECT_OTHER, .is_path = true},
+};
+
+const struct rule_field *rule_field(enum rule_kind kind)
+{
+    return &fields[kind];
+}
+
+const char *layer_name(enum layer layer)
+{
+    static const char *const names[] = {
+        [LAYER_BASE] = "base",       [LAYER_FRAGMENT] = "fragment", [LAYER_WORKSPACE] = "workspace",
+        [LAYER_CEILING] = "ceiling", [LAYER_OPTION] = "option",     [LAYER_PROTECTED] = "protected",
+    };
+    return names[layer];
+}
+
+void rule_append_quoted(struct text *text, const char *string)
+{
+    text_append(text, "\"");
+    while (*string) {
+        size_t plain = strcspn(string, "\"\\");
+        text_append_bytes(text, string, plain);
+        string += plain;
+        if (*string)
+            text_format(text, "\\%c", *string++);
+    }
+    text_append(text, "\"");
+}
+
+static void append_value(struct text *text, const struct rule_source *source)
+{
+    if (source->kind == RULE_ALLOW_INBOUND) {
+        text_append(text, source->value);
+    } else if (source->literal) {
+        AUTO_TEXT struct text pattern = {0};
+        pattern_append_literal(&pattern, source->value);
+        rule_append_quoted(text, text_string(&pattern));
+        text->failed |= pattern.failed;
+    } else {
+        rule_append_quoted(text, source->value);
+    }
+}
+
+void rule_append_text(struct text *text, const struct rule_source *source)
+{
+    const struct rule_field *field = rule_field(source->kind);
+    if (field->host_block) {
+        text_format(text, "%s ", field->host_block);
+        rule_append_quoted(text, source->host);
+        text_append(text, " { ");
+    }
+    text_format(text, "%s ", field->name);
+    if (field->named)
+        text_format(text, "{ %s ", source->name);
+    append_value(text, source);
+    if (field->named)
+        text_append(text, " }");
+    if (field->host_block)
+        text_append(text, " }");
+}
+
+void rule_append_place(struct text *text, const struct rule_source *source)
+{
+    const struct origin *origin = &source->origin;
+    if (origin->file && origin->line > 0)
+        text_format(text, "%s:%u", origin->file, origin->line);
+    else if (origin->file)
+        text_append(text, origin->file);
+    else if (origin->layer == LAYER_OPTION)
+        text_append(text, "the command line");
+    else if (origin->layer == LAYER_PROTECTED)
+        text_append(text, "Wardcell's protected paths");
+    else if (origin->fragment)
+        text_format(text, "%s '%s'", origin->layer == LAYER_CEILING ? "ceiling" : "fragment",
+                    origin->fragment);
+    else
+        text_format(text, "the %s layer", layer_name(origin->layer));
+}
