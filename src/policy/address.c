@@ -126,3 +126,24 @@ bool address_is_public(const struct address *address)
         return in_any(&inner, reachable, COUNT_OF(reachable));
     return !in_any(&inner, private_lan, COUNT_OF(private_lan));
 }
+
+const struct address_range *address_class_range(size_t index)
+{
+    static const struct {
+        const struct address_range *ranges;
+        size_t count;
+    } tables[] = {
+        {&all_ipv4, 1},
+        {&global_unicast, 1},
+        {&nat64, 1},
+        {&six_to_four, 1},
+        {loopback, COUNT_OF(loopback)},
+        {private_lan, COUNT_OF(private_lan)},
+        {special, COUNT_OF(special)},
+        {reachable, COUNT_OF(reachable)},
+    };
+    for (size_t i = 0; i < COUNT_OF(tables); index -= tables[i++].count)
+        if (index < tables[i].count)
+            return &tables[i].ranges[index];
+    return NULL;
+}

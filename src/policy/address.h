@@ -59,6 +59,8 @@ bool address_is_public(const struct address *address);
 bool address_is_private_lan(const struct address *address);
 /* The IPv4 address inside a NAT64 or 6to4 one; any other address as it is. */
 struct address address_unwrap(const struct address *address);
+/* The ranges at whose edges an address can change its class, by number; NULL after the last. */
+const struct address_range *address_class_range(size_t index);
 /* Clears all bits after the first `prefix`. */
 struct address address_mask(const struct address *address, unsigned prefix);
 /* An IPv4 address is only in IPv4 ranges, so ::/0 does not hold it. */

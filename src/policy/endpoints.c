@@ -132,21 +132,30 @@ void endpoints_find_grants(const struct endpoint_search *search, const struct de
         find_name(search, localhost);
 }
 
-static void find_denied_address(const struct endpoint_search *search, const struct address *address)
+/* Moves to another address at which the same machine answers, and returns whether there is one. */
+static bool next_alias(struct address *address)
 {
     static const struct address unspecified_ipv4 = {{[10] = 0xff, 0xff}};
     static const struct address unspecified_ipv6;
-    endpoints_find_ranges(search, address);
-    if (address_is_loopback(address))
-        find_name(search, localhost);
-    struct address other = address_unwrap(address);
+    struct address given = *address;
     /* Dialling the unspecified address reaches the loopback. */
-    if (same_address(address, &unspecified_ipv4))
-        other = localhost_ipv4;
-    else if (same_address(address, &unspecified_ipv6))
-        other = localhost_ipv6;
-    if (!same_address(&other, address))
-        find_denied_address(search, &other);
+    if (same_address(&given, &unspecified_ipv4))
+        *address = localhost_ipv4;
+    else if (same_address(&given, &unspecified_ipv6))
+        *address = localhost_ipv6;
+    else
+        *address = address_unwrap(&given);
+    return !same_address(address, &given);
+}
+
+static void find_denied_address(const struct endpoint_search *search, const struct address *address)
+{
+    struct address alias = *address;
+    do {
+        endpoints_find_ranges(search, &alias);
+        if (address_is_loopback(&alias))
+            find_name(search, localhost);
+    } while (next_alias(&alias));
 }
 
 void endpoints_find_denies(const struct endpoint_search *search, const struct resolved *resolved)
@@ -160,4 +169,35 @@ void endpoints_find_denies(const struct endpoint_search *search, const struct re
     for (size_t i = 0; i < resolved->answer_count; i++)
         find_denied_address(search, &resolved->answers[i]);
     visit_host(search, search->endpoints->any_host);
+}
+
+static bool pattern_matches_name(const struct host_pattern *host, bool deny, const char *name)
+{
+    if (host->kind == HOST_SUBDOMAINS)
+        return strlen(name) > strlen(host->name) && string_ends_with(name, host->name) &&
+               name[strlen(name) - strlen(host->name) - 1] == '.';
+    if (host->kind == HOST_ANY)
+        return deny || strcmp(name, localhost) != 0;
+    return host->kind == HOST_NAME && strcmp(name, host->name) == 0;
+}
+
+static bool pattern_matches_address(const struct host_pattern *host, bool deny, struct address address)
+{
+    bool names_localhost = host->kind == HOST_NAME && strcmp(host->name, localhost) == 0;
+    do {
+        if (host->kind == HOST_RANGE && address_in_range(&address, &host->range))
+            return true;
+        if (names_localhost && (deny ? address_is_loopback(&address) : address_is_localhost(&address)))
+            return true;
+    } while (deny && next_alias(&address));
+    return deny && host->kind == HOST_ANY;
+}
+
+bool host_pattern_matches(const struct host_pattern *host, bool deny, const struct destination *destination)
+{
+    bool port_matches = false;
+    for (unsigned i = 0; i < host->port_count; i++)
+        port_matches |= destination->port >= host->ports[i].low && destination->port <= host->ports[i].high;
+    return port_matches && (destination->name[0] ? pattern_matches_name(host, deny, destination->name)
+                                                 : pattern_matches_address(host, deny, destination->address));
 }

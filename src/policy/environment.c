@@ -5,12 +5,14 @@
 
 static const char placeholder[] = "wardcell-placeholder";
 
+const char *const core_variables[] = {"PATH", "HOME",      "USER",     "LOGNAME", "SHELL",
+                                      "TERM", "COLORTERM", "NO_COLOR", "LANG",    "LANGUAGE",
+                                      "TZ",   "TMPDIR",    NULL};
+
 bool variable_is_core(const char *name, size_t length)
 {
-    static const char *const names[] = {"PATH",      "HOME",     "USER", "LOGNAME",  "SHELL", "TERM",
-                                        "COLORTERM", "NO_COLOR", "LANG", "LANGUAGE", "TZ",    "TMPDIR"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (strlen(names[i]) == length && memcmp(names[i], name, length) == 0)
+    for (const char *const *core = core_variables; *core; core++)
+        if (strlen(*core) == length && memcmp(*core, name, length) == 0)
             return true;
     return length >= 3 && memcmp(name, "LC_", 3) == 0;
 }

@@ -3,7 +3,8 @@
 
 #include "policy/decision.h"
 
-/* Whether a variable of that name would appear inside, inherited or set. */
+/* Whether a variable of that name would appear inside, inherited or set. WARDCELL and PWD do unless denied.
+ */
 struct decision decide_variable(const struct sandbox *sandbox, const char *name);
 
 /* Builds the command's NAME=VALUE list in `arena`: what the constraints keep of `launching` and what they
@@ -13,6 +14,8 @@ enum status environment_build(const struct sandbox *sandbox, char *const *launch
                               const struct strings *own, struct arena *arena, struct strings *variables,
                               struct error *error) MUST_USE;
 
+/* The core names other than LC_*. Ends with NULL. */
+extern const char *const core_variables[];
 /* Whether `inherit "core"` passes the name of that many bytes. */
 bool variable_is_core(const char *name, size_t length);
 /* The narrowest set of launching variables from which the result can be built. */

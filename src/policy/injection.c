@@ -74,23 +74,22 @@ enum status injections_check(const struct sandbox *sandbox, struct error *error)
 }
 
 static bool applies(const struct sandbox *sandbox, const struct rule *rule,
-                    const struct host_pattern *dialled, const struct request *request)
+                    const struct destination *destination, const struct request *request)
 {
-    /* A rule for an address never matches a name. */
-    if (dialled->kind == HOST_NAME && rule->network.host.kind != HOST_NAME)
-        return false;
-    return hosts_meet(&rule->network.host, dialled) && (!request || block_allows(sandbox, rule, request));
+    return host_pattern_matches(&rule->network.host, false, destination) &&
+           block_allows(sandbox, rule, request);
 }
 
-/* `request` is NULL to ask about any request. */
+/* Whether every ceiling has the same injection. With a request, its block must allow that too. */
 static bool ceilings_admit(const struct sandbox *sandbox, const struct rule *rule,
-                           const struct host_pattern *dialled, const struct request *request)
+                           const struct destination *destination, const struct request *request)
 {
     for (size_t i = 1; i < sandbox->constraint_count; i++) {
         bool admitted = false;
         FOR_EACH(other, rules_of(sandbox, i, RULE_INJECT_HEADER))
-            admitted =
-                admitted || (same_injection(rule, *other) && applies(sandbox, *other, dialled, request));
+            admitted = admitted || (same_injection(rule, *other) &&
+                                    (request ? applies(sandbox, *other, destination, request)
+                                             : hosts_meet(&rule->network.host, &(*other)->network.host)));
         if (!admitted)
             return false;
     }
@@ -99,23 +98,17 @@ static bool ceilings_admit(const struct sandbox *sandbox, const struct rule *rul
 
 bool injection_is_admitted(const struct sandbox *sandbox, const struct rule *rule)
 {
-    return ceilings_admit(sandbox, rule, &rule->network.host, NULL);
+    return ceilings_admit(sandbox, rule, NULL, NULL);
 }
 
 size_t request_injections(const struct sandbox *sandbox, const struct destination *destination,
                           const struct request *request, const struct rule *rules[REQUEST_MAX_INJECTIONS])
 {
-    struct host_pattern dialled = {
-        .kind = destination->name[0] ? HOST_NAME : HOST_RANGE,
-        .name = destination->name,
-        .range = {destination->address, 128},
-        .ports = {{destination->port, destination->port}},
-        .port_count = 1,
-    };
     size_t count = 0;
     FOR_EACH(rule, rules_of(sandbox, 0, RULE_INJECT_HEADER))
         if (count < REQUEST_MAX_INJECTIONS && !has_header(rules, count, *rule) &&
-            applies(sandbox, *rule, &dialled, request) && ceilings_admit(sandbox, *rule, &dialled, request))
+            applies(sandbox, *rule, destination, request) &&
+            ceilings_admit(sandbox, *rule, destination, request))
             rules[count++] = *rule;
     return count;
 }

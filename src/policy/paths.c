@@ -162,22 +162,23 @@ static enum region region_in_proc(const char *path)
     return is_process ? REGION_WRITABLE : REGION_READABLE;
 }
 
+const char *const built_in_devices[] = {
+    "/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty",    "/dev/console",
+    "/dev/ptmx", "/dev/pts",  "/dev/fd",   "/dev/stdin",  "/dev/stdout",  "/dev/stderr", NULL,
+};
+
 static enum region region_of(const char *path)
 {
-    static const char *const devices[] = {
-        "/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty",
-        "/dev/ptmx", "/dev/pts",  "/dev/fd",   "/dev/stdin",  "/dev/stdout",  "/dev/stderr",
-    };
     if (path[1] == 'p' && path_covers("/proc", path))
         return region_in_proc(path);
     if (path[1] != 'd' || !path_covers("/dev", path))
         return REGION_HOST;
-    for (size_t i = 0; i < COUNT_OF(devices); i++)
-        if (path_covers(devices[i], path))
+    for (const char *const *device = built_in_devices; *device; device++)
+        if (path_covers(*device, path))
             return REGION_WRITABLE;
     if (path_covers(shared_memory, path))
         return REGION_SHARED_MEMORY;
-    return strcmp(path, "/dev") == 0 ? REGION_READABLE : REGION_DEVICES;
+    return strcmp(path, "/dev") == 0 || path_covers("/dev/wardcell", path) ? REGION_READABLE : REGION_DEVICES;
 }
 
 static const struct {

@@ -51,6 +51,10 @@ const struct sandbox *path_context_sandbox(const struct path_context *context);
 const struct path_runtime *path_context_runtime(const struct path_context *context);
 const struct bound_paths *path_context_paths(const struct path_context *context);
 
+/* What every sandbox may read and write in /dev, besides its private /dev/shm. Ends with NULL. It may also
+ * read /dev itself, /dev/wardcell and /proc, and write below a process's directory in /proc. */
+extern const char *const built_in_devices[];
+
 /* `kind` is QUERY_READ, QUERY_WRITE, QUERY_UNIX or QUERY_DEVICE. `path` is where the file really is;
  * one that is not clean is denied. A matching deny always gives REASON_DENY_RULE, granted or not.
  * QUERY_UNIX is about a socket of the host's. */

@@ -163,6 +163,11 @@ void policy_limit_roots(struct policy *policy)
     policy->limits_roots = true;
 }
 
+bool policy_limits_roots(const struct policy *policy)
+{
+    return policy->limits_roots;
+}
+
 const struct rules *policy_rules(const struct policy *policy)
 {
     return &policy->rules;

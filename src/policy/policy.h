@@ -27,6 +27,7 @@ enum status policy_check_host(enum rule_kind kind, const char *host, struct erro
 /* Limits a ceiling to its RULE_WORKSPACE_ROOT rules even if it has none. Adding one implies this. */
 void policy_limit_roots(struct policy *policy);
 
+bool policy_limits_roots(const struct policy *policy);
 const struct rules *policy_rules(const struct policy *policy);
 
 enum boundary {
