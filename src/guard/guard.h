@@ -12,7 +12,7 @@ struct guard_scope {
     bool changes;       /* calls that change a file */
     bool reads;         /* opens for reading, and execution */
     bool unix_sockets;  /* calls that may name a Unix socket */
-    bool connections;   /* every connect, for the network's hook */
+    bool connections;   /* every connect and getpeername, for the network's hooks */
     bool group_signals; /* kill(0): the command's process group may have members outside */
 };
 
@@ -41,14 +41,17 @@ struct trap guard_trap(const struct guard_scope *scope, int syscall_number);
 /* Runs on a guard thread before an IPv4 or IPv6 connect, and may block. `socket` is a copy of the
  * caller's. Returns 0 to let the call proceed, or the errno with which it fails. */
 typedef int connect_hook(void *state, int socket, const struct sockaddr *address, socklen_t length);
+/* Runs on a guard thread with the result of getpeername on an IPv4 or IPv6 socket, and may change it. */
+typedef void peer_hook(void *state, int socket, struct sockaddr *address);
 
 struct guard_setup {
     struct guard_scope scope;
     const struct path_context *paths;
     int landlock_abi;
     enum record_level level;
-    int records; /* a channel to the launcher, for record_encode() messages */
-    connect_hook *before_connect;
+    int records;                  /* a channel to the launcher, for record_encode() messages */
+    connect_hook *before_connect; /* may be NULL */
+    peer_hook *after_peer_name;   /* may be NULL */
     void *hook_state;
 };
 

@@ -1,0 +1,44 @@
+/* Nobody can execute a file for another process, so this is the one call that is judged and then left to
+ * the kernel. A caller that changes the path in between can execute a denied file. */
+#include <fcntl.h>
+
+#include "guard/handlers.h"
+#include "guard/interpreter.h"
+#include "guard/judge.h"
+#include "guard/resolve.h"
+
+enum {
+    MAX_INTERPRETERS = 7 /* the kernel's longest chain of scripts, and the loader of the last program */
+};
+
+static bool find_interpreter(const struct call *call, int program, char path[PATH_MAX])
+{
+    struct stat status;
+    if (fstat(program, &status) < 0 || !S_ISREG(status.st_mode) || is_on_procfs(program))
+        return false;
+    AUTO_CLOSE int file =
+        openat(call->guard->own_descriptors, DESCRIPTOR_NAME(program), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    return file >= 0 && interpreter_find(file, path);
+}
+
+long handle_execute(struct call *call)
+{
+    LOCATION(location);
+    int failure = resolve_subject(call, call->flags, QUERY_READ, &location);
+    for (int depth = 0; !failure; depth++) {
+        struct record record = judge(call, QUERY_READ, location.path);
+        if (is_forbidden(&record))
+            return refuse(call, &record);
+        conclude(call, &record, 0);
+
+        char interpreter[PATH_MAX];
+        if (!find_interpreter(call, location.file, interpreter))
+            return OUTCOME_CONTINUE;
+        if (depth == MAX_INTERPRETERS)
+            return -ELOOP;
+        failure = resolve_string(call, AT_FDCWD, interpreter, REACH_FILE, QUERY_READ, &location);
+        if (!failure)
+            failure = location_require(call, QUERY_READ, &location);
+    }
+    return failure;
+}

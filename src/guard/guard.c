@@ -1,0 +1,92 @@
+/* Starting the guard. The launch pays for one thread; all else is set up when a call needs it. */
+#include "guard/call.h"
+
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include "guard/caller.h"
+#include "guard/reply.h"
+#include "guard/workers.h"
+
+enum {
+    EXIT_GUARD_FAILED = 125
+};
+
+void guard_abort(const char *what)
+{
+    dprintf(STDERR_FILENO, "wardcell: the guard %s: %s\n", what, strerror(errno));
+    _exit(EXIT_GUARD_FAILED);
+}
+
+/* Blocked calls and sockets bound inside each hold descriptors. The command has its own limit by now. */
+static void raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) < 0)
+        return;
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+static void *run_first_thread(void *state)
+{
+    struct guard *guard = state;
+    privilege_set(false);
+    while (guard->listener < 0)
+        syscall(SYS_futex, &guard->listener, FUTEX_WAIT_PRIVATE, -1, NULL, NULL, 0);
+    raise_descriptor_limit();
+    reply_prefer_same_processor(guard);
+    workers_run(guard);
+    return NULL;
+}
+
+static enum status open_landmarks(struct guard *guard, struct error *error)
+{
+    const int flags = O_PATH | O_DIRECTORY | O_CLOEXEC;
+    AUTO_CLOSE int root = open("/", flags);
+    AUTO_CLOSE int proc = open("/proc", flags);
+    AUTO_CLOSE int own_descriptors = open("/proc/self/fd", flags);
+    struct stat status;
+    if (root < 0 || proc < 0 || own_descriptors < 0 || fstat(proc, &status) < 0)
+        return error_system(error, "the guard cannot open the sandbox's /proc");
+    guard->root = take_descriptor(&root);
+    guard->proc = take_descriptor(&proc);
+    guard->own_descriptors = take_descriptor(&own_descriptors);
+    guard->proc_device = status.st_dev;
+    return STATUS_OK;
+}
+
+enum status guard_start(const struct guard_setup *setup, struct guard **guard, struct error *error)
+{
+    AUTO_FREE struct guard *made = malloc(sizeof *made);
+    if (!made)
+        return error_no_memory(error);
+    *made = (struct guard){
+        .setup = *setup,
+        .listener = -1,
+        .first_directory = -1,
+        .claims = {.lock = PTHREAD_MUTEX_INITIALIZER, .released = PTHREAD_COND_INITIALIZER},
+        .own_sockets = {.lock = PTHREAD_MUTEX_INITIALIZER},
+    };
+    TRY(open_landmarks(made, error));
+    if (!thread_start(run_first_thread, made))
+        return error_system(error, "cannot start the guard's thread");
+    *guard = TAKE(made);
+    return STATUS_OK;
+}
+
+bool guard_attach(struct guard *guard, int listener)
+{
+    guard->first_caller = gettid();
+    guard->listener = listener;
+    if (syscall(SYS_futex, &guard->listener, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0) < 0)
+        return false;
+    /* Without it only a command given by a relative path fails, and that failure names the cause. */
+    if (guard->setup.scope.reads)
+        guard->first_directory = open(".", O_PATH | O_CLOEXEC);
+    return true;
+}

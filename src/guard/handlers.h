@@ -1,0 +1,42 @@
+/* The functions that the table names. Each says which of the call's `values` it expects. */
+#pragma once
+
+#include "guard/call.h"
+
+call_handler handle_open;    /* mode */
+call_handler handle_watch;   /* inotify descriptor, mask */
+call_handler handle_execute; /* none */
+
+call_handler handle_mkdir;   /* mode */
+call_handler handle_mknod;   /* mode, device */
+call_handler handle_symlink; /* text */
+call_handler handle_link;    /* none */
+call_handler handle_unlink;  /* none */
+call_handler handle_rename;  /* none */
+
+call_handler handle_truncate;    /* length */
+call_handler handle_chmod;       /* mode */
+call_handler handle_chown;       /* user, group */
+call_handler handle_utime;       /* struct utimbuf */
+call_handler handle_utimes;      /* struct timeval[2] */
+call_handler handle_utimensat;   /* struct timespec[2] */
+call_handler handle_getxattr;    /* name, value, size */
+call_handler handle_setxattr;    /* name, value, size, flags */
+call_handler handle_removexattr; /* name */
+call_handler handle_ioctl;       /* request, argument */
+
+call_handler handle_bind;        /* address, length */
+call_handler handle_connect;     /* address, length */
+call_handler handle_getpeername; /* address, its length's address */
+call_handler handle_sendto;      /* data, size, address, length */
+call_handler handle_sendmsg;     /* struct msghdr */
+call_handler handle_sendmmsg;    /* struct mmsghdr[], count */
+
+call_handler handle_kill; /* signal */
+
+enum {
+    GUARDED_IOCTL_COUNT = 18
+};
+
+/* The requests that change a file through a descriptor that is not open for writing. */
+extern const uint32_t guarded_ioctls[GUARDED_IOCTL_COUNT];

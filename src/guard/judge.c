@@ -1,0 +1,68 @@
+/* Decisions on real paths, and the records of them. */
+#include "guard/judge.h"
+
+#include "system/channel.h"
+
+struct record judge(const struct call *call, enum query_kind kind, const char *path)
+{
+    struct record record = {.kind = kind, .target = path};
+    if (path[0])
+        record.decision = decide_path(call->guard->setup.paths, kind, path);
+    else
+        record.decision = (struct decision){.verdict = VERDICT_ALLOW, .reason = REASON_BUILT_IN};
+    return record;
+}
+
+struct record judge_name(const struct call *call, const char *path)
+{
+    struct record record = judge(call, QUERY_WRITE, path);
+    record.changes_directory = true;
+    return record;
+}
+
+bool is_forbidden(const struct record *record)
+{
+    const struct decision *decision = &record->decision;
+    return decision->verdict == VERDICT_DENY && decision->reason != REASON_NO_GRANT &&
+           decision->reason != REASON_CEILING;
+}
+
+static void report(const struct call *call, const struct record *record)
+{
+    uint8_t message[RECORD_MAX_SIZE];
+    size_t length = record_encode(record, message);
+    if (!channel_send(call->guard->setup.records, message, length, -1))
+        guard_abort("cannot report to the launcher");
+}
+
+long refuse(const struct call *call, const struct record *record)
+{
+    report(call, record);
+    return -EACCES;
+}
+
+bool absence_matters(const struct call *call, const struct record *record)
+{
+    return record->decision.verdict == VERDICT_DENY &&
+           (is_forbidden(record) || record->kind != QUERY_READ || call->guard->setup.level >= RECORD_LOG);
+}
+
+long conclude(const struct call *call, const struct record *record, long outcome)
+{
+    bool walled = outcome == -EROFS || outcome == -EACCES || outcome == -EPERM || outcome == -EXDEV;
+    bool wanted = record->decision.verdict == VERDICT_DENY
+                      ? walled && absence_matters(call, record)
+                      : outcome >= 0 && record->target[0] && call->guard->setup.level == RECORD_ALL;
+    if (wanted)
+        report(call, record);
+    return outcome;
+}
+
+void report_absence(const struct call *call, const struct record *record, const char *directory)
+{
+    if (!absence_matters(call, record))
+        return;
+    struct decision parent = judge(call, QUERY_READ, directory).decision;
+    if (parent.verdict == VERDICT_DENY || parent.reason == REASON_PRIVATE)
+        report(call, record);
+}

@@ -1,0 +1,262 @@
+/* Calls that create, remove and move names. A rename is allowed only if it changes no decision on anything
+ * that it moves, so no other call's judgement can be outdated by a rename from inside. */
+#include "guard/names.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "base/path.h"
+#include "guard/caller.h"
+#include "guard/claims.h"
+#include "guard/handlers.h"
+#include "guard/judge.h"
+#include "guard/sockets.h"
+
+/* Opens the name itself, even if a slash follows it. */
+static int open_entry(const struct location *location)
+{
+    char name[PATH_MAX];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(location->name, "/"), location->name);
+    return open_directly(location->directory, name[0] ? name : "/", O_PATH | O_NOFOLLOW, 0);
+}
+
+long admit_new_name(const struct call *call, const struct location *location, struct record *record)
+{
+    *record = judge_name(call, location->path);
+    if (!is_forbidden(record))
+        return 0;
+    AUTO_CLOSE int entry = open_entry(location);
+    return entry >= 0 ? -EEXIST : refuse(call, record);
+}
+
+static long admit_old_name(const struct call *call, const struct location *location, struct record *record)
+{
+    *record = judge_name(call, location->path);
+    if (!is_forbidden(record))
+        return 0;
+    AUTO_CLOSE int entry = open_entry(location);
+    return entry == -ENOENT ? entry : refuse(call, record);
+}
+
+static long prepare_creation(const struct call *call, struct location *location, struct record *record)
+{
+    long failure = resolve_name(call, call->paths[0], location);
+    if (!failure)
+        failure = admit_new_name(call, location, record);
+    return failure ? failure : caller_adopt_umask(call);
+}
+
+long handle_mkdir(struct call *call)
+{
+    LOCATION(location);
+    struct record record;
+    long failure = prepare_creation(call, &location, &record);
+    if (failure)
+        return failure;
+    AUTO_CLAIM struct claim claim = {0};
+    claim_names(&claim, call->guard, location.name, NULL);
+    return conclude(call, &record,
+                    outcome_of(mkdirat(location.directory, location.name, (mode_t)call->values[0])));
+}
+
+long handle_mknod(struct call *call)
+{
+    /* The kernel checks the type before the path. */
+    long failure = outcome_of(syscall(SYS_mknodat, AT_FDCWD, "", call->values[0], call->values[1]));
+    if (failure != -ENOENT)
+        return failure;
+    LOCATION(location);
+    struct record record;
+    failure = prepare_creation(call, &location, &record);
+    if (failure)
+        return failure;
+    long made = syscall(SYS_mknodat, location.directory, location.name, call->values[0], call->values[1]);
+    return conclude(call, &record, outcome_of(made));
+}
+
+long handle_unlink(struct call *call)
+{
+    if (call->flags & ~AT_REMOVEDIR)
+        return -EINVAL;
+    LOCATION(location);
+    struct record record;
+    long failure = resolve_name(call, call->paths[0], &location);
+    if (!failure)
+        failure = admit_old_name(call, &location, &record);
+    if (failure)
+        return failure;
+    return conclude(call, &record, outcome_of(unlinkat(location.directory, location.name, call->flags)));
+}
+
+/* Whether a `..` follows a name, which could be a link: the text then does not show where it leads. */
+static bool climbs_back(const char *text)
+{
+    bool named = false;
+    while (*text) {
+        size_t length = strcspn(text, "/");
+        bool is_dots = length <= 2 && strspn(text, ".") == length;
+        if (named && is_dots && length == 2)
+            return true;
+        named |= !is_dots;
+        text += length + (text[length] == '/');
+    }
+    return false;
+}
+
+static long admit_decision(const struct call *call, const char *path, struct decision decision)
+{
+    struct record record = {
+        .kind = QUERY_WRITE, .target = path, .decision = decision, .changes_directory = true};
+    return is_forbidden(&record) ? refuse(call, &record) : 0;
+}
+
+static long admit_link_text(const struct call *call, const char *link, const char *text)
+{
+    char target[3 * PATH_MAX];
+    if (text[0] == '/')
+        snprintf(target, sizeof target, "%s", text);
+    else
+        snprintf(target, sizeof target, "%s/../%s", link, text);
+    path_normalise(target);
+    /* The root stands for a place that is not known. */
+    return admit_decision(call, link,
+                          decide_symlink(call->guard->setup.paths, link, climbs_back(text) ? "/" : target));
+}
+
+long handle_symlink(struct call *call)
+{
+    char text[PATH_MAX];
+    int length = caller_read_string(call, call->values[0], text, sizeof text);
+    if (length <= 0)
+        return length < 0 ? length : -ENOENT;
+    LOCATION(location);
+    struct record record;
+    long failure = resolve_name(call, call->paths[0], &location);
+    if (!failure)
+        failure = admit_new_name(call, &location, &record);
+    if (failure)
+        return failure;
+    AUTO_CLAIM struct claim claim = {0};
+    claim_names(&claim, call->guard, location.name, NULL);
+    AUTO_CLOSE int entry = open_entry(&location);
+    failure = entry >= 0 ? -EEXIST : admit_link_text(call, location.path, text);
+    if (failure)
+        return failure;
+    return conclude(call, &record, outcome_of(symlinkat(text, location.directory, location.name)));
+}
+
+/* A socket of the host's must not get a name under which it may be reached. */
+static long admit_socket(const struct call *call, const struct stat *status, const char *from, const char *to)
+{
+    struct record source = judge(call, QUERY_UNIX, from);
+    if (source.decision.verdict != VERDICT_DENY || socket_is_own(call->guard, status) ||
+        judge(call, QUERY_UNIX, to).decision.verdict == VERDICT_DENY)
+        return 0;
+    return refuse(call, &source);
+}
+
+/* Judges what follows from the type of `file`, if it gets the name `to`. */
+static long admit_arrival(const struct call *call, int file, const char *from, const char *to)
+{
+    struct stat status;
+    if (fstat(file, &status) < 0)
+        return -errno;
+    if (S_ISDIR(status.st_mode))
+        return admit_decision(call, from, decide_move(call->guard->setup.paths, from, to));
+    if (S_ISSOCK(status.st_mode))
+        return admit_socket(call, &status, from, to);
+    if (!S_ISLNK(status.st_mode))
+        return 0;
+    char text[PATH_MAX];
+    ssize_t length = readlinkat(file, "", text, sizeof text - 1);
+    if (length < 0)
+        return -errno;
+    text[length] = '\0';
+    return admit_link_text(call, to, text);
+}
+
+long handle_link(struct call *call)
+{
+    if (call->flags & ~(AT_SYMLINK_FOLLOW | AT_EMPTY_PATH))
+        return -EINVAL;
+    int flags = (call->flags & AT_EMPTY_PATH) | (call->flags & AT_SYMLINK_FOLLOW ? 0 : AT_SYMLINK_NOFOLLOW);
+    LOCATION(from);
+    LOCATION(to);
+    struct record added;
+    long failure = resolve_subject(call, flags, QUERY_WRITE, &from);
+    if (!failure)
+        failure = resolve_name(call, call->paths[1], &to);
+    if (!failure)
+        failure = admit_new_name(call, &to, &added);
+    if (failure)
+        return failure;
+    struct record linked = judge(call, QUERY_WRITE, from.path);
+    failure =
+        is_forbidden(&linked) ? refuse(call, &linked) : admit_arrival(call, from.file, from.path, to.path);
+    if (failure)
+        return failure;
+
+    AUTO_CLAIM struct claim claim = {0};
+    claim_names(&claim, call->guard, to.name, NULL);
+    long outcome = outcome_of(linkat(call->guard->own_descriptors, DESCRIPTOR_NAME(from.file), to.directory,
+                                     to.name, AT_SYMLINK_FOLLOW));
+    /* Programs that cannot link a file from a read-only grant copy it, so that is no denial to report. */
+    if (outcome != -EXDEV)
+        conclude(call, &linked, outcome);
+    return conclude(call, &added, outcome);
+}
+
+static long admit_move(const struct call *call, const struct location *from, const struct location *to)
+{
+    AUTO_CLOSE int entry = open_entry(from);
+    /* What is absent now can only become a plain file while its name is claimed. */
+    if (entry == -ENOENT || entry == -ENAMETOOLONG || entry == -ENOTDIR)
+        return 0;
+    return entry < 0 ? entry : admit_arrival(call, entry, from->path, to->path);
+}
+
+static long admit_replacement(const struct call *call, const struct location *from, const struct location *to,
+                              struct record *record)
+{
+    *record = judge_name(call, to->path);
+    if (!is_forbidden(record))
+        return 0;
+    AUTO_CLOSE int entry = open_entry(from);
+    if (entry < 0)
+        return entry;
+    return call->flags & RENAME_NOREPLACE ? admit_new_name(call, to, record) : refuse(call, record);
+}
+
+long handle_rename(struct call *call)
+{
+    /* The kernel checks the flags before the paths. */
+    long failure = call->flags ? outcome_of(renameat2(AT_FDCWD, "", AT_FDCWD, "", call->flags)) : -ENOENT;
+    if (failure != -ENOENT)
+        return failure;
+    LOCATION(from);
+    LOCATION(to);
+    struct record removed;
+    struct record added;
+    failure = resolve_name(call, call->paths[0], &from);
+    if (!failure)
+        failure = resolve_name(call, call->paths[1], &to);
+    if (!failure)
+        failure = admit_old_name(call, &from, &removed);
+    if (!failure)
+        failure = admit_replacement(call, &from, &to, &added);
+    if (failure)
+        return failure;
+
+    AUTO_CLAIM struct claim claim = {0};
+    claim_names(&claim, call->guard, from.name, to.name);
+    failure = admit_move(call, &from, &to);
+    if (!failure && (call->flags & RENAME_EXCHANGE))
+        failure = admit_move(call, &to, &from);
+    if (failure)
+        return failure;
+    long outcome = outcome_of(renameat2(from.directory, from.name, to.directory, to.name, call->flags));
+    conclude(call, &removed, outcome);
+    return conclude(call, &added, outcome);
+}

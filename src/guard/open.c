@@ -1,0 +1,245 @@
+/* Opening files for the caller, and watching them. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/inotify.h>
+#include <sys/sysmacros.h>
+
+#include "base/path.h"
+#include "guard/caller.h"
+#include "guard/handlers.h"
+#include "guard/judge.h"
+#include "guard/reply.h"
+#include "guard/resolve.h"
+#include "guard/workers.h"
+
+/* open() ignores other bits, where openat2() would refuse them. */
+#define KNOWN_FLAGS                                                                                          \
+    (O_ACCMODE | O_CREAT | O_EXCL | O_NOCTTY | O_TRUNC | O_APPEND | O_NONBLOCK | O_SYNC | O_ASYNC |          \
+     O_DIRECT | O_DIRECTORY | O_NOFOLLOW | O_NOATIME | O_TMPFILE)
+#define UNNAMED (O_TMPFILE & ~O_DIRECTORY)
+
+enum {
+    TAKE_LONG_WAY = -6000,
+    MAX_ATTEMPTS = 16, /* at a name that keeps turning into a link */
+    PSEUDO_TERMINAL_MAJOR = 136,
+};
+
+struct opening {
+    struct call *call;
+    int start;
+    const char *path;
+    int flags;
+    mode_t mode;
+};
+
+static bool changes_content(int flags)
+{
+    return (flags & (O_ACCMODE | O_TRUNC | UNNAMED)) != 0;
+}
+
+static enum query_kind kind_of(int flags)
+{
+    return changes_content(flags) || (flags & O_CREAT) ? QUERY_WRITE : QUERY_READ;
+}
+
+static bool must_create(int flags)
+{
+    return (flags & O_CREAT) && (flags & O_EXCL);
+}
+
+/* As open_directly(), but like the C library's, and free to wait for a FIFO's peer or a lease. */
+static int try_open(int directory, const char *name, int flags, mode_t mode)
+{
+    int file = open_directly(directory, name, flags, flags & (O_CREAT | UNNAMED) ? mode : 0);
+    errno = file < 0 ? -file : 0;
+    return file;
+}
+
+static int open_name(const struct opening *opening, int directory, const char *name, int flags)
+{
+    if (must_create(flags) || (flags & (O_NONBLOCK | O_DIRECTORY)))
+        return (int)outcome_of(try_open(directory, name, flags, opening->mode));
+    return (int)INTERRUPTIBLE(opening->call, try_open(directory, name, flags, opening->mode));
+}
+
+static bool has_parent_step(const char *path)
+{
+    for (const char *dots = strstr(path, ".."); dots; dots = strstr(dots + 1, ".."))
+        if ((dots == path || dots[-1] == '/') && (dots[2] == '\0' || dots[2] == '/'))
+            return true;
+    return false;
+}
+
+/* A path with no link and no `..` leads where its text says, so one system call can walk and open it. */
+static int open_plain_path(const struct opening *opening)
+{
+    const struct call *call = opening->call;
+    char real[2 * PATH_MAX];
+    real[0] = '\0';
+    if (has_parent_step(opening->path) ||
+        (opening->path[0] != '/' && (descriptor_locate(call->guard, opening->start, real) < 0 || !real[0])))
+        return TAKE_LONG_WAY;
+    stpcpy(stpcpy(strchr(real, '\0'), "/"), opening->path);
+    path_normalise(real);
+    if (path_covers("/proc", real) || strcmp(real, "/dev/tty") == 0)
+        return TAKE_LONG_WAY;
+
+    struct record record = judge(call, kind_of(opening->flags), real);
+    bool reported = absence_matters(call, &record) || call->guard->setup.level == RECORD_ALL;
+    if (reported)
+        return TAKE_LONG_WAY;
+    AUTO_CLOSE int file = open_name(opening, opening->start, opening->path, opening->flags);
+    if (file == -ELOOP || (file >= 0 && !must_create(opening->flags) && is_on_procfs(file)))
+        return TAKE_LONG_WAY;
+    return take_descriptor(&file);
+}
+
+/* /dev/tty would give the guard's own terminal. */
+static int open_terminal(const struct opening *opening, const struct location *location, int flags)
+{
+    const struct call *call = opening->call;
+    struct process_state state;
+    int failure = process_read_state(call->guard, call->thread, &state);
+    if (failure)
+        return failure;
+    if (state.terminal && state.session == getsid(0))
+        return open_name(opening, location->directory, location->name, flags);
+    if (major(state.terminal) != PSEUDO_TERMINAL_MAJOR)
+        return -ENXIO;
+    char name[sizeof "/dev/pts/" + NUMBER_SIZE];
+    snprintf(name, sizeof name, "/dev/pts/%u", minor(state.terminal));
+    int file = open_name(opening, AT_FDCWD, name, flags & ~O_CREAT);
+    return file == -ENOENT ? -ENXIO : file;
+}
+
+static int reopen(const struct opening *opening, int file, int flags)
+{
+    /* The link in /proc leads to the file itself, even if that is another link. */
+    return openat(opening->call->guard->own_descriptors, DESCRIPTOR_NAME(file),
+                  (flags & ~O_NOFOLLOW) | O_CLOEXEC, opening->mode);
+}
+
+static int open_location(const struct opening *opening, const struct location *location, int flags)
+{
+    const struct call *call = opening->call;
+    if (location->file < 0 && is_on_procfs(location->directory))
+        return location->file;
+    /* Only the file that was checked may be opened in /proc, where a name can pass to another process. */
+    enum proc_owner owner = location->file < 0 ? PROC_NOT : proc_owner(call, location->file, location->path);
+    if (owner == PROC_CALLER)
+        return (int)AS_TRACER(reopen(opening, location->file, flags));
+    if (owner != PROC_NOT || location->directory < 0)
+        return (int)INTERRUPTIBLE(call, reopen(opening, location->file, flags));
+    if (location->file >= 0 && strcmp(location->path, "/dev/tty") == 0 && !must_create(flags))
+        return open_terminal(opening, location, flags);
+    return open_name(opening, location->directory, location->name, flags);
+}
+
+static int judge_and_open(const struct opening *opening, const struct location *location)
+{
+    const struct call *call = opening->call;
+    int flags = opening->flags;
+    bool creates = (flags & O_CREAT) && location->file == -ENOENT;
+    if (location->file < 0 && !creates)
+        return location_require(call, kind_of(flags), location);
+    if (!creates && must_create(flags))
+        return -EEXIST;
+
+    struct record record =
+        creates ? judge_name(call, location->path) : judge(call, kind_of(flags), location->path);
+    if (!creates && !changes_content(flags) && record.kind == QUERY_WRITE) {
+        /* O_CREAT on a file that exists only reads it, provided that it cannot be created after all. */
+        if (is_forbidden(&record))
+            flags &= ~O_CREAT;
+        record = judge(call, QUERY_READ, location->path);
+    }
+    if (is_forbidden(&record))
+        return (int)refuse(call, &record);
+    return (int)conclude(call, &record, open_location(opening, location, flags));
+}
+
+static int open_any_path(const struct opening *opening)
+{
+    int flags = opening->flags;
+    bool slash_forbids = (flags & O_CREAT) && string_ends_with(opening->path, "/");
+    bool follows = !must_create(flags) && !(flags & O_NOFOLLOW);
+    enum reach reach = slash_forbids ? REACH_NAME : follows ? REACH_FILE : REACH_LINK;
+    int file = -ELOOP;
+    for (int attempt = 0; file == -ELOOP && attempt < (follows ? MAX_ATTEMPTS : 1); attempt++) {
+        LOCATION(location);
+        int failure =
+            resolve_from(opening->call, opening->start, opening->path, reach, kind_of(flags), &location);
+        if (failure)
+            return failure;
+        /* The kernel creates nothing under a name that ends with a slash. This only gets its errno. */
+        if ((flags & O_CREAT) && location.directory >= 0 && strchr(location.name, '/'))
+            return open_name(opening, location.directory, location.name, flags);
+        file = judge_and_open(opening, &location);
+    }
+    return file;
+}
+
+/* What the kernel checks before it looks at the path, and the state that it would take from the caller. */
+static int prepare(const struct opening *opening)
+{
+    int flags = opening->flags;
+    int failure = flags & (O_CREAT | O_TRUNC) ? caller_check_room(opening->call) : 0;
+    return failure || !(flags & (O_CREAT | UNNAMED)) ? failure : caller_adopt_umask(opening->call);
+}
+
+/* Lets the kernel refuse a combination of flags, which it does before it finds the empty path missing. */
+static int check_flags(int flags)
+{
+    bool doubtful = (flags & UNNAMED) || ((flags & O_CREAT) && (flags & O_DIRECTORY));
+    return doubtful && open_directly(AT_FDCWD, "", flags, 0) == -EINVAL ? -EINVAL : 0;
+}
+
+long handle_open(struct call *call)
+{
+    /* This flag is in a register, where the caller cannot change it, and it gives access to nothing. */
+    if (call->flags & O_PATH)
+        return OUTCOME_CONTINUE;
+    char path[PATH_MAX];
+    struct opening opening = {
+        .call = call,
+        .start = call->guard->root,
+        .path = path,
+        .flags = (call->flags & KNOWN_FLAGS) | O_NOCTTY,
+        .mode = call->values[0] & ALLPERMS,
+    };
+    int failure = check_flags(opening.flags);
+    int length = failure ? failure : caller_read_string(call, call->paths[0].address, path, sizeof path);
+    failure = length < 0 ? length : length == 0 ? -ENOENT : prepare(&opening);
+    if (failure)
+        return failure;
+    AUTO_CLOSE int directory = -1;
+    if (path[0] != '/')
+        opening.start = directory = caller_open_place(call, call->paths[0].directory);
+    if (opening.start < 0)
+        return opening.start;
+
+    int file = open_plain_path(&opening);
+    if (file == TAKE_LONG_WAY)
+        file = open_any_path(&opening);
+    close_descriptor(&directory);
+    return file < 0 ? file : reply_with_file(call, file, call->flags);
+}
+
+/* The events of a directory name its entries, so a watch is a way of listing it. */
+long handle_watch(struct call *call)
+{
+    uint32_t mask = (uint32_t)call->values[1];
+    AUTO_CLOSE int watcher = caller_open_file(call, (int)call->values[0]);
+    if (watcher < 0)
+        return watcher;
+    LOCATION(location);
+    int failure =
+        resolve_subject(call, mask & IN_DONT_FOLLOW ? AT_SYMLINK_NOFOLLOW : 0, QUERY_READ, &location);
+    if (failure)
+        return failure;
+    struct record record = judge(call, QUERY_READ, location.path);
+    if (is_forbidden(&record))
+        return refuse(call, &record);
+    return outcome_of(inotify_add_watch(watcher, DESCRIPTOR_PATH(location.file), mask & ~IN_DONT_FOLLOW));
+}

@@ -1,0 +1,195 @@
+/* Every allowed system call that takes a path or can get round a deny: when it goes to the guard, what its
+ * arguments mean, and which function serves it. The seccomp filter is compiled from the same rows. */
+#include "guard/table.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "guard/handlers.h"
+#include "guard/reply.h"
+
+/* Newer than Linux 6.1, and the same on every architecture. */
+enum {
+    NUMBER_FCHMODAT2 = 452,
+    NUMBER_SETXATTRAT = 463,
+    NUMBER_GETXATTRAT = 464,
+    NUMBER_LISTXATTRAT = 465,
+    NUMBER_REMOVEXATTRAT = 466,
+    NUMBER_FILE_GETATTR = 468,
+    NUMBER_FILE_SETATTR = 469,
+};
+
+/* The members of a guard_scope, as a set. */
+enum {
+    NEVER = 0,
+    CHANGES = 1 << 0,
+    READS = 1 << 1,
+    SOCKETS = 1 << 2,
+    CONNECTIONS = 1 << 3,
+    SIGNALS = 1 << 4,
+};
+
+struct row {
+    int number;
+    unsigned when;
+    call_handler *handler;
+    /* A letter for each argument: d and p are a directory and a path, D and P a second pair, o an open
+     * descriptor, f flags, v the next of the handler's values, and - is unused. */
+    const char *shape;
+    int flags;        /* that this variant implies */
+    struct trap trap; /* if not every call is trapped */
+};
+
+#define OPEN_CHANGES (O_ACCMODE | O_CREAT | O_TRUNC | (O_TMPFILE & ~O_DIRECTORY))
+
+// clang-format off
+#define GUARD(name, ...) {.number = SYS_##name, ROW(__VA_ARGS__, )}
+#define ROW(scope, function, letters, ...) .when = (scope), .handler = (function), .shape = (letters), __VA_ARGS__
+#define REFUSE(call, scope, code) {.number = (call), .when = (scope), .trap = {.kind = TRAP_REFUSE, .error = (code)}}
+#define HARMLESS(call) {.number = (call), .when = NEVER}
+
+static const struct row rows[] = {
+    GUARD(openat, CHANGES | READS, handle_open, "dpfv", .trap = {TRAP_IF_ANY_BIT, 2, OPEN_CHANGES}),
+    GUARD(utimensat, CHANGES, handle_utimensat, "dpvf"),
+    GUARD(fchmod, CHANGES, handle_chmod, "ov"),
+    GUARD(fchown, CHANGES, handle_chown, "ovv"),
+    GUARD(fchmodat, CHANGES, handle_chmod, "dpv"),
+    GUARD(fchownat, CHANGES, handle_chown, "dpvvf"),
+    {.number = NUMBER_FCHMODAT2, ROW(CHANGES, handle_chmod, "dpvf", )},
+    GUARD(truncate, CHANGES, handle_truncate, "pv"),
+    GUARD(setxattr, CHANGES, handle_setxattr, "pvvvv"),
+    GUARD(lsetxattr, CHANGES, handle_setxattr, "pvvvv", .flags = AT_SYMLINK_NOFOLLOW),
+    GUARD(fsetxattr, CHANGES, handle_setxattr, "ovvvv"),
+    GUARD(removexattr, CHANGES, handle_removexattr, "pv"),
+    GUARD(lremovexattr, CHANGES, handle_removexattr, "pv", .flags = AT_SYMLINK_NOFOLLOW),
+    GUARD(fremovexattr, CHANGES, handle_removexattr, "ov"),
+    GUARD(ioctl, CHANGES, handle_ioctl, "ovv",
+          .trap = {TRAP_IF_ONE_OF, 1, .values = guarded_ioctls, .value_count = GUARDED_IOCTL_COUNT}),
+
+    GUARD(mkdirat, CHANGES, handle_mkdir, "dpv"),
+    GUARD(mknodat, CHANGES, handle_mknod, "dpvv"),
+    GUARD(symlinkat, CHANGES, handle_symlink, "vdp"),
+    GUARD(unlinkat, CHANGES, handle_unlink, "dpf"),
+    /* These could also give a socket of the host's a name that is allowed. */
+    GUARD(linkat, CHANGES | SOCKETS, handle_link, "dpDPf"),
+    GUARD(renameat, CHANGES | SOCKETS, handle_rename, "dpDP"),
+    GUARD(renameat2, CHANGES | SOCKETS, handle_rename, "dpDPf"),
+
+    GUARD(execve, READS, handle_execute, "p"),
+    GUARD(execveat, READS, handle_execute, "dp--f"),
+    GUARD(getxattr, READS, handle_getxattr, "pvvv"),
+    GUARD(lgetxattr, READS, handle_getxattr, "pvvv", .flags = AT_SYMLINK_NOFOLLOW),
+    GUARD(inotify_add_watch, READS, handle_watch, "vpv"),
+
+    GUARD(bind, CHANGES | SOCKETS, handle_bind, "ovv"),
+    GUARD(connect, SOCKETS | CONNECTIONS, handle_connect, "ovv"),
+    GUARD(getpeername, CONNECTIONS, handle_getpeername, "ovv"),
+    GUARD(sendto, SOCKETS, handle_sendto, "ovvfvv", .trap = {TRAP_IF_POINTER, 4}),
+    GUARD(sendmsg, SOCKETS, handle_sendmsg, "ovf"),
+    GUARD(sendmmsg, SOCKETS, handle_sendmmsg, "ovvf"),
+    GUARD(kill, SIGNALS, handle_kill, "-v", .trap = {TRAP_IF_ZERO, 0}),
+
+    /* Programs that use these fall back when a kernel lacks them. openat2 cannot be served: its flags are in
+     * memory, and the kernel does not hand over an O_PATH descriptor. */
+    REFUSE(SYS_openat2, CHANGES | READS, ENOSYS),
+    REFUSE(NUMBER_SETXATTRAT, CHANGES, ENOSYS),
+    REFUSE(NUMBER_REMOVEXATTRAT, CHANGES, ENOSYS),
+    REFUSE(NUMBER_FILE_SETATTR, CHANGES, ENOSYS),
+    REFUSE(NUMBER_GETXATTRAT, READS, ENOSYS),
+    /* A program's own Landlock rules would not bind the guard, so it must not believe that it has any. */
+    REFUSE(SYS_landlock_create_ruleset, CHANGES | READS | SOCKETS | CONNECTIONS, EOPNOTSUPP),
+
+    /* These show no more than a listing of the parent does, or name no file in the view. */
+    HARMLESS(SYS_chdir), HARMLESS(SYS_faccessat), HARMLESS(SYS_faccessat2), HARMLESS(SYS_newfstatat),
+    HARMLESS(SYS_statx), HARMLESS(SYS_statfs), HARMLESS(SYS_readlinkat), HARMLESS(SYS_listxattr),
+    HARMLESS(SYS_llistxattr), HARMLESS(NUMBER_LISTXATTRAT), HARMLESS(NUMBER_FILE_GETATTR),
+    HARMLESS(SYS_name_to_handle_at), HARMLESS(SYS_getcwd), HARMLESS(SYS_mq_open), HARMLESS(SYS_mq_unlink),
+
+#ifdef SYS_open /* the older calls, which aarch64 never had */
+    GUARD(open, CHANGES | READS, handle_open, "pfv", .trap = {TRAP_IF_ANY_BIT, 1, OPEN_CHANGES}),
+    GUARD(creat, CHANGES, handle_open, "pv", .flags = O_CREAT | O_WRONLY | O_TRUNC),
+    GUARD(chmod, CHANGES, handle_chmod, "pv"),
+    GUARD(chown, CHANGES, handle_chown, "pvv"),
+    GUARD(lchown, CHANGES, handle_chown, "pvv", .flags = AT_SYMLINK_NOFOLLOW),
+    GUARD(utime, CHANGES, handle_utime, "pv"),
+    GUARD(utimes, CHANGES, handle_utimes, "pv"),
+    GUARD(futimesat, CHANGES, handle_utimes, "dpv"),
+    GUARD(mkdir, CHANGES, handle_mkdir, "pv"),
+    GUARD(mknod, CHANGES, handle_mknod, "pvv"),
+    GUARD(symlink, CHANGES, handle_symlink, "vp"),
+    GUARD(unlink, CHANGES, handle_unlink, "p"),
+    GUARD(rmdir, CHANGES, handle_unlink, "p", .flags = AT_REMOVEDIR),
+    GUARD(link, CHANGES | SOCKETS, handle_link, "pP"),
+    GUARD(rename, CHANGES | SOCKETS, handle_rename, "pP"),
+    HARMLESS(SYS_access), HARMLESS(SYS_stat), HARMLESS(SYS_lstat), HARMLESS(SYS_readlink),
+#endif
+};
+// clang-format on
+
+static const struct row *find_row(int number)
+{
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        if (rows[i].number == number)
+            return &rows[i];
+    return NULL;
+}
+
+bool call_is_classified(int number)
+{
+    return find_row(number) != NULL;
+}
+
+struct trap guard_trap(const struct guard_scope *scope, int syscall_number)
+{
+    /* What may not be read may not be renamed either, so reads are never guarded alone. */
+    unsigned engaged = (scope->changes ? CHANGES : 0) | (scope->reads ? READS | CHANGES : 0) |
+                       (scope->unix_sockets ? SOCKETS : 0) | (scope->connections ? CONNECTIONS : 0) |
+                       (scope->group_signals ? SIGNALS : 0);
+    const struct row *row = find_row(syscall_number);
+    if (!row || !(row->when & engaged))
+        return (struct trap){.kind = TRAP_NEVER};
+    if (row->trap.kind == TRAP_NEVER || (row->handler == handle_open && scope->reads))
+        return (struct trap){.kind = TRAP_ALWAYS};
+    return row->trap;
+}
+
+static void sort_arguments(const struct row *row, const struct seccomp_data *data, struct call *call)
+{
+    call->paths[0].directory = call->paths[1].directory = AT_FDCWD;
+    call->flags = row->flags;
+    size_t value_count = 0;
+    for (size_t i = 0; row->shape[i]; i++) {
+        char letter = row->shape[i];
+        uint64_t argument = data->args[i];
+        if (letter == 'd' || letter == 'D') {
+            call->paths[letter == 'D'].directory = (int)argument;
+        } else if (letter == 'p' || letter == 'P') {
+            call->paths[letter == 'P'].address = argument;
+        } else if (letter == 'o') {
+            call->by_descriptor = true;
+            call->descriptor = (int)argument;
+        } else if (letter == 'f') {
+            call->flags = (int)argument;
+        } else if (letter == 'v') {
+            call->values[value_count++] = argument;
+        }
+    }
+}
+
+void serve_call(struct guard *guard, struct worker_memory *memory, const struct seccomp_notif *notification)
+{
+    struct call call = {
+        .guard = guard,
+        .memory = memory,
+        .id = notification->id,
+        .thread = (pid_t)notification->pid,
+    };
+    const struct row *row = find_row(notification->data.nr);
+    if (!row || !row->handler) {
+        reply(&call, -ENOSYS);
+        return;
+    }
+    sort_arguments(row, &notification->data, &call);
+    reply(&call, row->handler(&call));
+}

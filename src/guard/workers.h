@@ -1,0 +1,27 @@
+/* The threads that serve calls. */
+#pragma once
+
+#include "guard/call.h"
+
+/* Starts a detached thread with a small stack. Returns false with errno set. */
+bool thread_start(void *(*function)(void *), void *state);
+
+/* Makes the calling thread the first worker. A process has one set of workers. */
+void workers_run(struct guard *guard);
+/* Sees to it that another worker takes the next call, since this one expects to wait. */
+void workers_relieve(void);
+
+void wait_begin(void);
+/* Returns whether to try again. If not, an interruption has become OUTCOME_RESTART. */
+bool wait_end(const struct call *call, long *outcome);
+
+/* Yields the outcome of a system call that may block, and that a signal to the caller should interrupt. */
+#define INTERRUPTIBLE(call, expression)                                                                      \
+    __extension__({                                                                                          \
+        long waited;                                                                                         \
+        do {                                                                                                 \
+            wait_begin();                                                                                    \
+            waited = outcome_of(expression);                                                                 \
+        } while (wait_end(call, &waited));                                                                   \
+        waited;                                                                                              \
+    })
