@@ -61,7 +61,7 @@ static long change(const struct call *call, change_function *perform, const void
     struct record record = judge(call, QUERY_WRITE, location.path);
     if (is_forbidden(&record))
         return refuse(call, &record);
-    return conclude(call, &record, outcome_of(perform(call, location.file, details)));
+    return location_conclude(call, &location, &record, outcome_of(perform(call, location.file, details)));
 }
 
 static long set_length(const struct call *call, int file, const void *details)

@@ -29,7 +29,7 @@ long handle_execute(struct call *call)
         struct record record = judge(call, QUERY_READ, location.path);
         if (is_forbidden(&record))
             return refuse(call, &record);
-        conclude(call, &record, 0);
+        location_conclude(call, &location, &record, 0);
 
         char interpreter[PATH_MAX];
         if (!find_interpreter(call, location.file, interpreter))

@@ -5,6 +5,7 @@
 
 call_handler handle_open;    /* mode */
 call_handler handle_watch;   /* inotify descriptor, mask */
+call_handler handle_lookup;  /* none */
 call_handler handle_execute; /* none */
 
 call_handler handle_mkdir;   /* mode */

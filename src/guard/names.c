@@ -57,8 +57,8 @@ long handle_mkdir(struct call *call)
         return failure;
     AUTO_CLAIM struct claim claim = {0};
     claim_names(&claim, call->guard, location.name, NULL);
-    return conclude(call, &record,
-                    outcome_of(mkdirat(location.directory, location.name, (mode_t)call->values[0])));
+    return location_conclude(call, &location, &record,
+                             outcome_of(mkdirat(location.directory, location.name, (mode_t)call->values[0])));
 }
 
 long handle_mknod(struct call *call)
@@ -73,7 +73,7 @@ long handle_mknod(struct call *call)
     if (failure)
         return failure;
     long made = syscall(SYS_mknodat, location.directory, location.name, call->values[0], call->values[1]);
-    return conclude(call, &record, outcome_of(made));
+    return location_conclude(call, &location, &record, outcome_of(made));
 }
 
 long handle_unlink(struct call *call)
@@ -87,7 +87,8 @@ long handle_unlink(struct call *call)
         failure = admit_old_name(call, &location, &record);
     if (failure)
         return failure;
-    return conclude(call, &record, outcome_of(unlinkat(location.directory, location.name, call->flags)));
+    return location_conclude(call, &location, &record,
+                             outcome_of(unlinkat(location.directory, location.name, call->flags)));
 }
 
 /* Whether a `..` follows a name, which could be a link: the text then does not show where it leads. */
@@ -144,7 +145,8 @@ long handle_symlink(struct call *call)
     failure = entry >= 0 ? -EEXIST : admit_link_text(call, location.path, text);
     if (failure)
         return failure;
-    return conclude(call, &record, outcome_of(symlinkat(text, location.directory, location.name)));
+    return location_conclude(call, &location, &record,
+                             outcome_of(symlinkat(text, location.directory, location.name)));
 }
 
 /* A socket of the host's must not get a name under which it may be reached. */
@@ -204,8 +206,8 @@ long handle_link(struct call *call)
                                      to.name, AT_SYMLINK_FOLLOW));
     /* Programs that cannot link a file from a read-only grant copy it, so that is no denial to report. */
     if (outcome != -EXDEV)
-        conclude(call, &linked, outcome);
-    return conclude(call, &added, outcome);
+        location_conclude(call, &from, &linked, outcome);
+    return location_conclude(call, &to, &added, outcome);
 }
 
 static long admit_move(const struct call *call, const struct location *from, const struct location *to)
@@ -257,6 +259,6 @@ long handle_rename(struct call *call)
     if (failure)
         return failure;
     long outcome = outcome_of(renameat2(from.directory, from.name, to.directory, to.name, call->flags));
-    conclude(call, &removed, outcome);
-    return conclude(call, &added, outcome);
+    location_conclude(call, &from, &removed, outcome);
+    return location_conclude(call, &to, &added, outcome);
 }

@@ -156,7 +156,7 @@ static int judge_and_open(const struct opening *opening, const struct location *
     }
     if (is_forbidden(&record))
         return (int)refuse(call, &record);
-    return (int)conclude(call, &record, open_location(opening, location, flags));
+    return (int)location_conclude(call, location, &record, open_location(opening, location, flags));
 }
 
 static int open_any_path(const struct opening *opening)
@@ -242,4 +242,18 @@ long handle_watch(struct call *call)
     if (is_forbidden(&record))
         return refuse(call, &record);
     return outcome_of(inotify_add_watch(watcher, DESCRIPTOR_PATH(location.file), mask & ~IN_DONT_FOLLOW));
+}
+
+/* Scripts test for a file before they open it, so a learned policy needs the files that were only looked at.
+ */
+long handle_lookup(struct call *call)
+{
+    LOCATION(location);
+    struct stat status;
+    if (resolve_subject(call, call->flags & AT_SYMLINK_NOFOLLOW, QUERY_READ, &location) == 0 &&
+        fstat(location.file, &status) == 0 && !S_ISDIR(status.st_mode)) {
+        struct record record = judge(call, QUERY_READ, location.path);
+        location_conclude(call, &location, &record, 0);
+    }
+    return OUTCOME_CONTINUE;
 }

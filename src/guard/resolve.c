@@ -214,6 +214,10 @@ static int follow(struct walk *walk, char *end, int failure)
         return -ELOOP;
     if (is_on_procfs(walk->location->directory))
         return follow_in_proc(walk, name, end, failure);
+    struct location *location = walk->location;
+    if (walk->links == 1 && walk->call->guard->setup.level == RECORD_ALL && name_place(walk) == 0 &&
+        strlen(location->path) < sizeof location->named)
+        stpcpy(location->named, location->path);
     return follow_text(walk, name, end, failure);
 }
 
@@ -269,6 +273,7 @@ static int walk_from(const struct call *call, int start, const char *path, enum 
     location_release(location);
     location->directory = start;
     location->through_proc = false;
+    location->named[0] = '\0';
     stpcpy(location->text, path + strspn(path, "/"));
     struct walk walk = {
         .call = call, .location = location, .reach = reach, .kind = kind, .rest = location->text};
@@ -307,6 +312,17 @@ int location_require(const struct call *call, enum query_kind kind, const struct
     if (location->file == -ENOENT || location->file == -EACCES)
         report_missing(call, kind, location, false);
     return location->file < 0 ? location->file : 0;
+}
+
+long location_conclude(const struct call *call, const struct location *location, const struct record *record,
+                       long outcome)
+{
+    if (outcome >= 0 && location->named[0] && !location->through_proc) {
+        struct record alias = *record;
+        alias.target = location->named;
+        conclude(call, &alias, outcome);
+    }
+    return conclude(call, record, outcome);
 }
 
 static int locate_file(const struct call *call, int file, struct location *location)

@@ -16,13 +16,15 @@ struct location {
     int file;         /* or the negated errno of looking it up */
     bool through_proc;
     char path[2 * PATH_MAX];
+    char named[PATH_MAX];    /* at RECORD_ALL, the path before its first link was followed; or empty */
     char text[3 * PATH_MAX]; /* what is left to walk */
 };
 
 /* Leaves the large buffers untouched. */
 #define LOCATION(variable)                                                                                   \
     CLEANUP(location_release) struct location variable;                                                      \
-    (variable).directory = (variable).file = -1
+    (variable).directory = (variable).file = -1;                                                             \
+    (variable).named[0] = '\0'
 
 void location_release(struct location *location);
 
@@ -46,3 +48,7 @@ int resolve_subject(const struct call *call, int flags, enum query_kind kind,
 
 /* Returns 0 if the file exists, and otherwise why not, after reporting one that the view may be hiding. */
 int location_require(const struct call *call, enum query_kind kind, const struct location *location) MUST_USE;
+/* As conclude(). A rule learned from the run must also name the link that led there, so that is reported too.
+ */
+long location_conclude(const struct call *call, const struct location *location, const struct record *record,
+                       long outcome);

@@ -121,7 +121,8 @@ static long bind_path(const struct call *call, int socket, struct endpoint *endp
         endpoint_set_path(endpoint, location.name);
     if (fchdir(location.through_proc ? location.directory : start) < 0)
         return -errno;
-    long outcome = conclude(call, &record, outcome_of(bind(socket, &endpoint->any, endpoint->length)));
+    long outcome = location_conclude(call, &location, &record,
+                                     outcome_of(bind(socket, &endpoint->any, endpoint->length)));
     if (fchdir(call->guard->root) < 0)
         guard_abort("cannot leave a directory");
     return outcome == 0 && call->guard->setup.scope.unix_sockets ? remember_socket(call->guard, &location)
@@ -184,7 +185,7 @@ int endpoint_pin(const struct call *call, struct endpoint *endpoint)
         return 0;
     struct record record = judge(call, QUERY_UNIX, location.path);
     if (record.decision.verdict != VERDICT_DENY && location.path[0])
-        return (int)conclude(call, &record, 0);
+        return (int)location_conclude(call, &location, &record, 0);
     return is_abandoned(endpoint) ? -ECONNREFUSED : (int)refuse(call, &record);
 }
 

@@ -27,7 +27,8 @@ enum {
     READS = 1 << 1,
     SOCKETS = 1 << 2,
     CONNECTIONS = 1 << 3,
-    SIGNALS = 1 << 4,
+    LOOKUPS = 1 << 4,
+    SIGNALS = 1 << 5,
 };
 
 struct row {
@@ -101,10 +102,14 @@ static const struct row rows[] = {
     REFUSE(SYS_landlock_create_ruleset, CHANGES | READS | SOCKETS | CONNECTIONS, EOPNOTSUPP),
 
     /* These show no more than a listing of the parent does, or name no file in the view. */
-    HARMLESS(SYS_chdir), HARMLESS(SYS_faccessat), HARMLESS(SYS_faccessat2), HARMLESS(SYS_newfstatat),
-    HARMLESS(SYS_statx), HARMLESS(SYS_statfs), HARMLESS(SYS_readlinkat), HARMLESS(SYS_listxattr),
-    HARMLESS(SYS_llistxattr), HARMLESS(NUMBER_LISTXATTRAT), HARMLESS(NUMBER_FILE_GETATTR),
-    HARMLESS(SYS_name_to_handle_at), HARMLESS(SYS_getcwd), HARMLESS(SYS_mq_open), HARMLESS(SYS_mq_unlink),
+    GUARD(newfstatat, LOOKUPS, handle_lookup, "dp-f"),
+    GUARD(statx, LOOKUPS, handle_lookup, "dpf"),
+    GUARD(faccessat, LOOKUPS, handle_lookup, "dp"),
+    GUARD(faccessat2, LOOKUPS, handle_lookup, "dp-f"),
+    GUARD(readlinkat, LOOKUPS, handle_lookup, "dp", .flags = AT_SYMLINK_NOFOLLOW),
+    HARMLESS(SYS_chdir), HARMLESS(SYS_statfs), HARMLESS(SYS_listxattr), HARMLESS(SYS_llistxattr),
+    HARMLESS(NUMBER_LISTXATTRAT), HARMLESS(NUMBER_FILE_GETATTR), HARMLESS(SYS_name_to_handle_at),
+    HARMLESS(SYS_getcwd), HARMLESS(SYS_mq_open), HARMLESS(SYS_mq_unlink),
 
 #ifdef SYS_open /* the older calls, which aarch64 never had */
     GUARD(open, CHANGES | READS, handle_open, "pfv", .trap = {TRAP_IF_ANY_BIT, 1, OPEN_CHANGES}),
@@ -122,7 +127,10 @@ static const struct row rows[] = {
     GUARD(rmdir, CHANGES, handle_unlink, "p", .flags = AT_REMOVEDIR),
     GUARD(link, CHANGES | SOCKETS, handle_link, "pP"),
     GUARD(rename, CHANGES | SOCKETS, handle_rename, "pP"),
-    HARMLESS(SYS_access), HARMLESS(SYS_stat), HARMLESS(SYS_lstat), HARMLESS(SYS_readlink),
+    GUARD(access, LOOKUPS, handle_lookup, "p"),
+    GUARD(stat, LOOKUPS, handle_lookup, "p"),
+    GUARD(lstat, LOOKUPS, handle_lookup, "p", .flags = AT_SYMLINK_NOFOLLOW),
+    GUARD(readlink, LOOKUPS, handle_lookup, "p", .flags = AT_SYMLINK_NOFOLLOW),
 #endif
 };
 // clang-format on
@@ -145,7 +153,7 @@ struct trap guard_trap(const struct guard_scope *scope, int syscall_number)
     /* What may not be read may not be renamed either, so reads are never guarded alone. */
     unsigned engaged = (scope->changes ? CHANGES : 0) | (scope->reads ? READS | CHANGES : 0) |
                        (scope->unix_sockets ? SOCKETS : 0) | (scope->connections ? CONNECTIONS : 0) |
-                       (scope->group_signals ? SIGNALS : 0);
+                       (scope->lookups ? LOOKUPS : 0) | (scope->group_signals ? SIGNALS : 0);
     const struct row *row = find_row(syscall_number);
     if (!row || !(row->when & engaged))
         return (struct trap){.kind = TRAP_NEVER};
