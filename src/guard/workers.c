@@ -12,7 +12,7 @@
 #include "guard/table.h"
 
 enum {
-    STACK_SIZE = 256 * 1024,
+    STACK_SIZE = 1024 * 1024,
     SPARE_SECONDS = 2, /* after which a worker that is not needed ends */
     TICK_MICROSECONDS = 2000,
     SLOW_TICK_MICROSECONDS = 20000, /* while only long calls are in progress */

@@ -3,7 +3,7 @@
 
 #include "guard/call.h"
 
-/* Starts a detached thread with a small stack. Returns false with errno set. */
+/* Starts a detached thread. Returns false with errno set. */
 bool thread_start(void *(*function)(void *), void *state);
 
 /* Makes the calling thread the first worker. A process has one set of workers. */
