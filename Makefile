@@ -2,7 +2,7 @@
 BUILD ?= build
 PREFIX ?= /usr/local
 
-.PHONY: all programs demo test lint sanitize install clean
+.PHONY: all programs demo test lint sanitize install bench deb test-stock-kernel cross-aarch64 clean
 
 all: $(BUILD)/build.ninja
 	ninja -C $(BUILD)
@@ -33,6 +33,25 @@ sanitize: build-sanitize/build.ninja
 install: $(BUILD)/build.ninja
 	meson configure $(BUILD) --prefix '$(PREFIX)'
 	DESTDIR='$(DESTDIR)' meson install -C $(BUILD)
+
+bench:
+	scripts/packages.sh build test bench
+	$(MAKE) programs
+	WARDCELL_BUILD=$(BUILD) /usr/bin/python3 bench/run.py $(ONLY)
+
+deb:
+	scripts/packages.sh build deb
+	scripts/deb.sh build-deb
+
+test-stock-kernel:
+	scripts/packages.sh build test stock-kernel
+	$(MAKE) programs
+	tests/stock-kernel/run.sh $(BUILD) $(or $(ONLY),tests/e2e)
+
+cross-aarch64:
+	scripts/packages.sh build cross
+	test -d build-aarch64 || meson setup --cross-file packaging/aarch64.ini -Dtests=disabled build-aarch64
+	ninja -C build-aarch64
 
 # Tests and built-in policies are found by name, so a change to one of their folders configures again.
 FOUND_BY_NAME = $(wildcard tests/unit tests/fuzz tests/support tests/programs policies/*/ src/cli src/lang src/*/meson.build src/*/*/meson.build */meson.build)

@@ -15,6 +15,7 @@ add_project_link_arguments('-Wl,-z,relro,-z,now', '-Wl,--gc-sections', language:
 
 source_root = include_directories('src')
 libexec_directory = get_option('libexecdir') / 'wardcell'
+apparmor_directory = get_option('datadir') / 'wardcell/apparmor'
 threads = dependency('threads')
 jansson = dependency('jansson')
 libmd = dependency('libmd')
@@ -25,7 +26,7 @@ parts = []
 fs = import('fs')
 foreach folder : ['src/base', 'src/system', 'src/policy', 'src/lang', 'policies', 'src/config', 'src/compare',
                   'src/guard', 'src/network', 'src/linux', 'src/gateway/http', 'src/gateway', 'src/learn',
-                  'src/toolchain', 'src/cli', 'src/library', 'completions', 'docs', 'tests']
+                  'src/toolchain', 'src/cli', 'src/library', 'completions', 'docs', 'packaging', 'tests']
   if fs.exists(folder / 'meson.build') and (folder != 'src/linux' or (is_variable('guard') and is_variable('network')))
     subdir(folder)
   endif

@@ -12,8 +12,8 @@
 static const char apparmor_fix[] =
     "AppArmor takes the capabilities of user namespaces away "
     "(kernel.apparmor_restrict_unprivileged_userns=1). "
-    "Install the wardcell package, whose profile is /usr/share/wardcell/apparmor/wardcell, or copy that "
-    "profile to /etc/apparmor.d with this executable's path in it and load it with apparmor_parser";
+    "Use the Debian package, which loads a profile for Wardcell; or after `make install`, "
+    "copy " APPARMOR_PROFILE " to /etc/apparmor.d and load it with `apparmor_parser -r`";
 
 static const char container_fix[] =
     "A container's default profile, such as Docker's, forbids this. Start the container with `--security-opt "

@@ -26,13 +26,17 @@ def pytest_generate_tests(metafunc):
         return
     users = ["user", "root"] if "every_setup" in marks and harness.IS_ROOT else ["user"]
     abis = [None, 2] if harness.LANDLOCK_ABI > 2 else [None]
-    metafunc.parametrize("box", [(user, abi) for user in users for abi in abis], indirect=True,
-                         ids=lambda setup: f"{setup[0]}-abi{setup[1] or harness.LANDLOCK_ABI}")
+    metafunc.parametrize(
+        "box",
+        [(user, abi) for user in users for abi in abis],
+        indirect=True,
+        ids=lambda setup: f"{setup[0]}-abi{setup[1] or harness.LANDLOCK_ABI}",
+    )
 
 
 @pytest.fixture
 def box(request):
-    storage = Path(tempfile.mkdtemp(prefix="wardcell-test-", dir="/var/tmp"))
+    storage = Path(tempfile.mkdtemp(prefix="wardcell-test-"))
     try:
         with harness.own_namespaces():
             made = harness.Box(storage, *getattr(request, "param", ("user", None)))

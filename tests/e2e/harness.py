@@ -33,8 +33,10 @@ def checked(result):
 
 def mount(source, target, kind=None, flags=MS_BIND, options=None):
     """Mounts in the test's own namespace; a bind mount by default."""
+
     def encode(value):
         return value and os.fsencode(value)
+
     checked(libc.mount(encode(source), encode(target), encode(kind), ctypes.c_ulong(flags), encode(options)))
 
 
@@ -47,7 +49,7 @@ def gain_capabilities():
     Path("/proc/self/setgroups").write_text("deny")
     Path("/proc/self/uid_map").write_text(f"{user} {user} 1")
     Path("/proc/self/gid_map").write_text(f"{group} {group} 1")
-    checked(libc.capset((ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)(*[0xffffffff] * 3)))
+    checked(libc.capset((ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)(*[0xFFFFFFFF] * 3)))
     for capability in range(32):
         checked(libc.prctl(PR_CAP_AMBIENT, AMBIENT_RAISE, capability, 0, 0))
 
@@ -106,8 +108,11 @@ class Box:
             mount("empty", "/etc/wardcell", "tmpfs", 0)
 
     def _add_account(self):
-        accounts = [line for line in Path("/etc/passwd").read_text().splitlines()
-                    if line.split(":")[2] != str(self.uid)]
+        accounts = [
+            line
+            for line in Path("/etc/passwd").read_text().splitlines()
+            if line.split(":")[2] != str(self.uid)
+        ]
         self.user_name = "tester" if self.uid else "root"
         accounts.append(f"{self.user_name}:x:{self.uid}:{self.gid}::{self.home}:/bin/sh")
         (self.storage / "passwd").write_text("\n".join(accounts) + "\n")
@@ -170,14 +175,24 @@ class Box:
             settings.update(user=self.uid, group=self.gid, extra_groups=[])
         elif not IS_ROOT:
             wanted = settings.get("preexec_fn", lambda: None)
-            settings["preexec_fn"] = lambda: (libc.prctl(PR_CAP_AMBIENT, AMBIENT_CLEAR_ALL, 0, 0, 0), wanted())
+            settings["preexec_fn"] = lambda: (
+                libc.prctl(PR_CAP_AMBIENT, AMBIENT_CLEAR_ALL, 0, 0, 0),
+                wanted(),
+            )
         if "input" not in settings:
             settings.setdefault("stdin", subprocess.DEVNULL)
         if settings.setdefault("text", True):
             settings.setdefault("errors", "surrogateescape")
-        variables = {name: str(value) for name, value in {**self.env, **(env or {})}.items() if value is not None}
-        return {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "env": variables,
-                "cwd": cwd or self.workspace, **settings}
+        variables = {
+            name: str(value) for name, value in {**self.env, **(env or {})}.items() if value is not None
+        }
+        return {
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+            "env": variables,
+            "cwd": cwd or self.workspace,
+            **settings,
+        }
 
     def host(self, *command, check=True, timeout=PATIENCE, **settings):
         """Runs a command outside any sandbox. `env` adds variables; None removes one."""

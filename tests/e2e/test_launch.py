@@ -110,8 +110,11 @@ def test_many_grants_with_few_descriptors(box):
     for name in names:
         os.mkdir(name)
     policy = box.policy("fs { allow_read [%s] }" % ", ".join(f'"{name}"' for name in names[1:]))
-    result = box.sh(f"ls {box.outside}", *policy,
-                    preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256)))
+    result = box.sh(
+        f"ls {box.outside}",
+        *policy,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256)),
+    )
     assert sorted(map(int, result.stdout.split())) == list(range(1, 10001))
 
 
@@ -157,7 +160,9 @@ def test_bad_policy_files(box):
 
 
 def run_without(box, call, code):
-    return box.host(box.programs / "without", call, code, box.executable, "run", "--", "touch", "ran", check=False)
+    return box.host(
+        box.programs / "without", call, code, box.executable, "run", "--", "touch", "ran", check=False
+    )
 
 
 def test_missing_kernel_features(box):
@@ -201,8 +206,9 @@ def test_command_without_a_grant(box):
 def test_policy_change_during_a_run(box):
     box.write(box.outside / "file", "secret\n")
     policy = box.policy("fs { }")
-    run = box.start_run("sh", "-c", f"touch ready; read go; cat {box.outside}/file", options=policy,
-                        stdin=subprocess.PIPE)
+    run = box.start_run(
+        "sh", "-c", f"touch ready; read go; cat {box.outside}/file", options=policy, stdin=subprocess.PIPE
+    )
     wait_until((box.workspace / "ready").exists)
     Path(policy[1]).write_text(f'fragment "wider" {{ fs {{ allow_read "{box.outside}" }} }}')
     assert run.communicate("\n")[0] == ""

@@ -24,8 +24,23 @@ class Terminal:
         os.fchown(slave, box.uid, box.gid)
         self.resize(24, 200)
         self.seen = ""
-        box.start("setsid", "--ctty", "bash", "--norc", "--noediting", "-i", stdin=slave, stdout=slave, stderr=slave,
-                  env={"PS1": "outer> ", "TERM": "dumb", "HISTFILE": "", "W": f"{box.executable} run --read {box.build} --"})
+        box.start(
+            "setsid",
+            "--ctty",
+            "bash",
+            "--norc",
+            "--noediting",
+            "-i",
+            stdin=slave,
+            stdout=slave,
+            stderr=slave,
+            env={
+                "PS1": "outer> ",
+                "TERM": "dumb",
+                "HISTFILE": "",
+                "W": f"{box.executable} run --read {box.build} --",
+            },
+        )
         os.close(slave)
         self.expect("outer> ")
 
@@ -39,7 +54,7 @@ class Terminal:
         while not (match := re.search(pattern, self.seen)):
             assert select.select([self.master], [], [], PATIENCE)[0], f"no {pattern!r} in {self.seen!r}"
             self.seen += os.read(self.master, 4096).decode()
-        before, self.seen = self.seen[:match.end()], self.seen[match.end():]
+        before, self.seen = self.seen[: match.end()], self.seen[match.end() :]
         return before
 
     def enter(self, line, pattern):
@@ -65,14 +80,17 @@ def write_script(box, body):
 
 @pytest.mark.parametrize("job", JOBS)
 def test_size_suspend_and_interrupt(box, terminal, job):
-    command = write_script(box, """
+    command = write_script(
+        box,
+        """
 def size(*_): os.write(1, b"size %d %d\\n" % tuple(os.get_terminal_size(0)))
 def interrupted(*_): os.write(2, b"interrupted\\n"); time.sleep(0.05); sys.exit()
 signal.signal(signal.SIGWINCH, size)
 signal.signal(signal.SIGINT, interrupted)
 size()
 for line in sys.stdin: print("got", line.upper())
-""")
+""",
+    )
     terminal.enter(job.format(command), "size 200 24")
     terminal.resize(30, 90)
     terminal.expect("size 90 30")
@@ -119,31 +137,49 @@ def test_a_script_gets_its_terminal_back(terminal):
 
 
 def test_input_cannot_be_pushed(box, terminal):
-    for request in (termios.TIOCSTI, termios.TIOCSTI | 1 << 32, termios.TIOCLINUX, termios.TIOCLINUX | 7 << 40):
+    for request in (
+        termios.TIOCSTI,
+        termios.TIOCSTI | 1 << 32,
+        termios.TIOCLINUX,
+        termios.TIOCLINUX | 7 << 40,
+    ):
         assert "EPERM" in terminal.enter(f"$W {box.programs}/call ioctl 0 {request} z", "outer> ")
     assert "ok" in terminal.enter(f"$W {box.programs}/call ioctl 0 {termios.TIOCGPGRP} room", "outer> ")
 
 
 def test_stopping_does_not_escape_the_timeout(box, terminal):
-    terminal.type(f"sh -c '{box.executable} run --timeout 0.2 -- sh -c \"kill -STOP \\$\\$\"; echo status $?'\n")
+    terminal.type(
+        f"sh -c '{box.executable} run --timeout 0.2 -- sh -c \"kill -STOP \\$\\$\"; echo status $?'\n"
+    )
     terminal.expect("status 124")
 
 
 def test_signalling_the_group_hits_nothing_outside(box):
     inside = "sleep 600 & trap 'echo inside hit' TERM; kill 0; wait $!; echo child $?"
-    result = box.host("sh", "-c", 'trap "echo outside hit" TERM; "$0" run -- sh -c "$1"; echo done',
-                      box.executable, inside, start_new_session=True)
+    result = box.host(
+        "sh",
+        "-c",
+        'trap "echo outside hit" TERM; "$0" run -- sh -c "$1"; echo done',
+        box.executable,
+        inside,
+        start_new_session=True,
+    )
     assert result.stdout == "inside hit\nchild 143\ndone\n"
 
 
 def start_counter(box, **settings):
-    run = box.start_run(PYTHON, "-uc", """
+    run = box.start_run(
+        PYTHON,
+        "-uc",
+        """
 import signal
 wanted = {signal.SIGTERM, signal.SIGHUP, signal.SIGRTMIN, signal.SIGRTMIN + 1}
 signal.pthread_sigmask(signal.SIG_BLOCK, wanted)
 print("ready")
 while True: print(int(signal.sigwait(wanted)))
-""", **settings)
+""",
+        **settings,
+    )
     assert run.stdout.readline() == "ready\n"
     return run
 
@@ -172,7 +208,9 @@ def test_killing_init_ends_everything(box):
 
 
 def test_a_detached_child_ends_with_the_command(box):
-    result = box.sh("setsid sh -c 'touch detached; exec sleep 600' & until [ -e detached ]; do :; done; echo bye")
+    result = box.sh(
+        "setsid sh -c 'touch detached; exec sleep 600' & until [ -e detached ]; do :; done; echo bye"
+    )
     assert (result.returncode, result.stdout) == (0, "bye\n")
 
 
@@ -209,5 +247,6 @@ def test_signal_settings_and_umask_are_kept(box):
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
         signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGUSR1})
         os.umask(0o027)
+
     command = ["grep", "-E", "Sig(Blk|Ign)|Umask", "/proc/self/status"]
     assert box.run(*command, preexec_fn=change).stdout == box.host(*command, preexec_fn=change).stdout

@@ -23,8 +23,18 @@ def test_only_grants_exist(box):
 @pytest.mark.every_setup
 def test_writes_outside_the_grants_fail(box):
     file = box.write(box.outside / "file", "kept\n")
-    attempts = [f"echo >{file}", f"chmod 0 {file}", f"touch {file}", f"rm {file}", f"touch {box.outside}/new",
-                "touch ~/new", "touch /new", "mkdir /dev/new", "touch /etc/new", "chmod 600 /dev/full"]
+    attempts = [
+        f"echo >{file}",
+        f"chmod 0 {file}",
+        f"touch {file}",
+        f"rm {file}",
+        f"touch {box.outside}/new",
+        "touch ~/new",
+        "touch /new",
+        "mkdir /dev/new",
+        "touch /etc/new",
+        "chmod 600 /dev/full",
+    ]
     script = "".join(f"({attempt}) 2>/dev/null && echo '{attempt}'\n" for attempt in attempts)
     assert box.sh(script, "--read", box.outside).stdout == ""
     assert file.read_text() == "kept\n"
@@ -78,7 +88,10 @@ def test_a_trailing_slash_creates_the_directory(box):
     assert os.listdir(box.home) == []
     assert box.sh("touch ~/made/here/file", *policy).returncode == 0
     assert sorted(str(path.relative_to(box.home)) for path in box.home.rglob("*")) == [
-        "made", "made/here", "made/here/file"]
+        "made",
+        "made/here",
+        "made/here/file",
+    ]
 
 
 def test_scratch_hides_the_host_unless_granted_below(box):
@@ -93,7 +106,9 @@ def test_scratch_hides_the_host_unless_granted_below(box):
 def test_absent_scratch_in_a_read_only_grant_leaves_nothing(box):
     box.write(box.home / "notes/file", "shown\n")
     box.link(box.home / "shortcut", "notes")
-    result = box.sh("touch ~/.cache/new ~/.npm/new && cat ~/shortcut/file && ! touch ~/new", "--read", box.home)
+    result = box.sh(
+        "touch ~/.cache/new ~/.npm/new && cat ~/shortcut/file && ! touch ~/new", "--read", box.home
+    )
     assert (result.returncode, result.stdout) == (0, "shown\n")
     assert sorted(os.listdir(box.home)) == ["notes", "shortcut"]
 
@@ -119,7 +134,9 @@ def test_the_whole_file_system_can_be_granted(box):
 @pytest.mark.every_setup
 def test_namespaces_and_capabilities(box):
     names = [f"/proc/self/ns/{name}" for name in ("user", "mnt", "pid", "net", "ipc", "uts")]
-    assert not set(box.run("readlink", *names).stdout.split()) & set(box.host("readlink", *names).stdout.split())
+    assert not set(box.run("readlink", *names).stdout.split()) & set(
+        box.host("readlink", *names).stdout.split()
+    )
     status = dict(line.split(":\t") for line in box.run("cat", "/proc/self/status").stdout.splitlines())
     assert {status[name] for name in status if name.startswith("Cap")} == {"0" * 16}
     assert (status["NoNewPrivs"], status["Seccomp"], status["Uid"].split()[0]) == ("1", "2", str(box.uid))
@@ -127,8 +144,11 @@ def test_namespaces_and_capabilities(box):
 
 @pytest.mark.every_setup
 def test_init_is_out_of_reach(box):
-    result = box.sh("cat /proc/1/environ; ls /proc/1/root/ /proc/1/fd/; kill -9 1; kill -STOP 1; "
-                    "touch alive; wc -c </proc/$$/environ", env={"TOKEN": "dummy-secret"})
+    result = box.sh(
+        "cat /proc/1/environ; ls /proc/1/root/ /proc/1/fd/; kill -9 1; kill -STOP 1; "
+        "touch alive; wc -c </proc/$$/environ",
+        env={"TOKEN": "dummy-secret"},
+    )
     assert result.stdout.replace("/proc/1/fd/:", "").split()[-1].isdigit()
     assert "dummy-secret" not in result.stdout and "usr" not in result.stdout
     assert (box.workspace / "alive").exists()
@@ -145,7 +165,12 @@ def call(box, *arguments, options=()):
 
 
 def test_system_calls(box):
-    assert call(box, "getpid") == call(box, "unshare", 0x400) == call(box, "socket", socket.AF_INET.value, 1) == "ok"
+    assert (
+        call(box, "getpid")
+        == call(box, "unshare", 0x400)
+        == call(box, "socket", socket.AF_INET.value, 1)
+        == "ok"
+    )
     assert call(box, "unshare", 0x10000000) == call(box, "clone", 0x10000011) == "EPERM"
     assert call(box, "io_uring_setup") == call(box, "keyctl") == call(box, "setpriority", 1, 0, 19) == "EPERM"
     assert call(box, "clone3") == call(box, 1000) == "ENOSYS"
@@ -158,7 +183,9 @@ def test_native_system_call_rules(box):
     allow = box.policy('native { linux { allow_syscalls "name_to_handle_at" } }')
     ceiling = box.ceiling('fs { allow_read "/" }')
     assert (call(box, "getppid"), call(box, "getppid", options=deny)) == ("ok", "EPERM")
-    assert call(box, "name_to_handle_at") == call(box, "name_to_handle_at", options=allow + ceiling) == "EPERM"
+    assert (
+        call(box, "name_to_handle_at") == call(box, "name_to_handle_at", options=allow + ceiling) == "EPERM"
+    )
     assert call(box, "name_to_handle_at", options=allow) != "EPERM"
 
 
@@ -180,7 +207,12 @@ def test_environment_is_filtered(box):
     policy = box.policy('env { allow "APP_*" deny "*_secret" set { MODE "test" } }')
     result = box.run("env", options=policy, env={"APP_NAME": "a", "APP_SECRET": "b", "OTHER": "c"})
     variables = dict(line.split("=", 1) for line in result.stdout.splitlines())
-    assert {"APP_NAME": "a", "MODE": "test", "WARDCELL": "1", "PWD": str(box.workspace)}.items() <= variables.items()
+    assert {
+        "APP_NAME": "a",
+        "MODE": "test",
+        "WARDCELL": "1",
+        "PWD": str(box.workspace),
+    }.items() <= variables.items()
     assert not {"APP_SECRET", "OTHER"} & set(variables)
 
 
@@ -200,10 +232,15 @@ def test_a_directory_as_a_stream_is_refused(box):
 
 def test_a_program_can_read_its_policy_and_denials(box):
     box.repository()
-    policy = box.policy('net { allow_http "api.example.com" {\nallow_requests "GET /"\n'
-                        'inject_headers { Key "dummy-secret" } } }')
-    result = box.sh("cat /dev/wardcell/policy; touch .git/hooks/new; echo >>/dev/wardcell/denials && echo forged; "
-                    "until grep hooks/new /dev/wardcell/denials; do sleep 0.01; done", *policy)
+    policy = box.policy(
+        'net { allow_http "api.example.com" {\nallow_requests "GET /"\n'
+        'inject_headers { Key "dummy-secret" } } }'
+    )
+    result = box.sh(
+        "cat /dev/wardcell/policy; touch .git/hooks/new; echo >>/dev/wardcell/denials && echo forged; "
+        "until grep hooks/new /dev/wardcell/denials; do sleep 0.01; done",
+        *policy,
+    )
     assert 'allow_write "$WORKSPACE"' in result.stdout and "GET /" in result.stdout
     assert "dummy-secret" not in result.stdout and "forged" not in result.stdout
     assert result.stdout.splitlines()[-1].startswith(f"write {box.workspace}/.git/hooks/new: ")
@@ -218,7 +255,9 @@ def test_summary_and_log(box):
     assert "wardcell" not in box.sh("git remote add origin somewhere; true").stderr
 
     result = box.sh(f"echo forged >>log; cat {box.outside}/absent {secret}", "--log", "log")
-    denied = {(record["kind"], record["target"]): record["rule"] for record in read_log(box.workspace / "log")}
+    denied = {
+        (record["kind"], record["target"]): record["rule"] for record in read_log(box.workspace / "log")
+    }
     assert denied["write", f"{box.workspace}/log"]["layer"] == "protected"
     assert denied["read", str(secret)] is None and ("read", f"{box.outside}/absent") not in denied
     assert "allow_read" in result.stderr
@@ -235,7 +274,9 @@ def test_the_log_is_not_written_through_a_link(box):
 def test_a_full_disk_under_the_log_ends_the_run(box):
     mount("small", box.outside, "tmpfs", 0, "size=4k")
     secret = box.write(box.home / "file")
-    run = box.start_run("sh", "-c", f"while :; do cat {secret}; done 2>/dev/null", options=["--log", box.outside / "log"])
+    run = box.start_run(
+        "sh", "-c", f"while :; do cat {secret}; done 2>/dev/null", options=["--log", box.outside / "log"]
+    )
     wait_until(lambda: run.poll() is not None)
     assert run.returncode == 125 and "No space left" in run.stderr.read()
 
