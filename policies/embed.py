@@ -11,7 +11,7 @@ def main(directory: str, *names: str) -> None:
     print('#include "config/builtin.h"\n\nconst struct builtin_file builtin_files[] = {')
     for name in names:
         content = Path(directory, name).read_bytes()
-        print(f'    {{"{name}", {{"<built-in>/{name}", {literal(content)}, {len(content)}}}}},')
+        print(f'    {{"{name}", {{BUILTIN_PREFIX "{name}", {literal(content)}, {len(content)}}}}},')
     print("    {0},\n};")
 
 

@@ -34,3 +34,13 @@ void loaded_release(struct loaded *loaded);
 
 /* Prints an error from a later stage, with a header and an excerpt if it cites a rule. */
 void loaded_print_error(const struct loaded *loaded, const struct error *error);
+
+/* For commands that run nothing: an unapproved workspace file may be tried out first. */
+#define ASSUME_TRUSTED_OPTION                                                                                \
+    {                                                                                                        \
+        "assume-trusted", .help = "Read the workspace file as if it were approved"                           \
+    }
+
+/* As path_from(), and with a `~` that the shell left alone standing for $HOME. */
+enum status path_from_argument(const char *directory, const char *argument, struct arena *arena,
+                               const char **path, struct error *error) MUST_USE;

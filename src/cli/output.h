@@ -31,3 +31,6 @@ json_t *json_from_text(const char *text);
 json_t *json_from_rule(const struct rule *rule);
 /* Writes one line of ASCII, and takes over the reference. */
 enum status print_json(FILE *stream, json_t *value, struct error *error) MUST_USE;
+
+/* Whether something could not be printed for lack of memory. */
+bool output_was_lost(void);

@@ -14,3 +14,7 @@ struct answer {
  * path starts at the current directory. */
 enum status query_answer(const struct loaded *loaded, const char *const *words, size_t word_count,
                          struct arena *arena, struct answer *answer, struct error *error) MUST_USE;
+
+/* Decides on uninspected bytes, or with a request on that, taking the addresses from --resolve. */
+struct decision query_decide_connection(const struct loaded *loaded, const struct destination *destination,
+                                        const struct request *request);

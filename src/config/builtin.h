@@ -3,6 +3,9 @@
 
 #include "lang/finder.h"
 
+/* How the names of their sources start. */
+#define BUILTIN_PREFIX "<built-in>/"
+
 /* Finds files on SHELF_BUILT_IN only. */
 extern const struct finder builtin_finder;
 

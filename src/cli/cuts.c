@@ -1,0 +1,283 @@
+/* A grant is tried on its most general members: the top of a tree, a name that no rule spells out, the
+ * ends of a range. A deny that merely carves something out of a grant is normal, and is not reported. */
+#include "cli/cuts.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/query.h"
+#include "config/builtin.h"
+#include "policy/environment.h"
+#include "policy/syscalls.h"
+
+#define ANY_NAME "any-name"
+
+struct trial {
+    const struct loaded *loaded;
+    const struct rule *rule;
+    struct rule_review *review;
+    struct text cut; /* describes the first member that was lost */
+    size_t tried;
+    size_t lost;
+    size_t denied;
+};
+
+PRINTF_LIKE(3) static void record(struct trial *trial, struct decision decision, const char *format, ...)
+{
+    trial->tried++;
+    bool by_deny = decision.reason == REASON_DENY_RULE;
+    if (decision.verdict != VERDICT_DENY ||
+        !(by_deny || decision.reason == REASON_CEILING || decision.reason == REASON_INSPECTED))
+        return;
+    trial->denied += by_deny;
+    if (trial->lost++ > 0)
+        return;
+    char query[ERROR_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(query, sizeof query, format, arguments);
+    va_end(arguments);
+    text_format(&trial->cut, "`%s` fails: ", query);
+    decision_append_reason(&trial->cut, trial->loaded->sandbox, &decision);
+}
+
+static void try_places(struct trial *trial, enum query_kind kind)
+{
+    const struct path_context *context = trial->loaded->located.context;
+    enum path_root root = trial->rule->path.root;
+    const char *file = trial->rule->source.origin.file;
+    bool own_choice = root != ROOT_SYSTEM && !(file && string_starts_with(file, BUILTIN_PREFIX));
+    FOR_EACH(place, &trial->review->places) {
+        if ((*place)->refused_link || ((*place)->type == 0 && !own_choice))
+            continue;
+        size_t lost = trial->lost;
+        record(trial, decide_path(context, kind, (*place)->real), "%s %s", query_kind_name(kind),
+               (*place)->real);
+        if (lost == 0 && trial->lost > 0 && kind == QUERY_WRITE &&
+            decide_path(context, QUERY_READ, (*place)->real).verdict == VERDICT_ALLOW)
+            text_append(&trial->cut, "; reading stays allowed");
+    }
+}
+
+static bool token_accepts(const struct glob_token *token, char character)
+{
+    return component_matches(&(struct component){COMPONENT_GLOB, .tokens = token, .token_count = 1},
+                             &character, 1);
+}
+
+static void append_member(struct text *text, const struct component *component, const char *any)
+{
+    if (component->kind == COMPONENT_LITERAL)
+        text_append(text, component->text);
+    if (component->kind == COMPONENT_ANY_DEPTH)
+        text_format(text, "%s/%s", any, any);
+    for (size_t i = 0; component->kind == COMPONENT_GLOB && i < component->token_count; i++) {
+        const struct glob_token *token = &component->tokens[i];
+        char character = '~';
+        while (!token->star && character > '!' && !token_accepts(token, character))
+            character--;
+        text_append_bytes(text, token->star ? any : &character, token->star ? strlen(any) : 1);
+    }
+}
+
+static void try_request(struct trial *trial, const struct destination *destination, const char *endpoint,
+                        const struct pattern *path)
+{
+    AUTO_TEXT struct text target = {0};
+    for (size_t i = 0; i < path->count; i++) {
+        text_append(&target, "/");
+        append_member(&target, &path->components[i], ANY_NAME);
+    }
+    trial->cut.failed = trial->cut.failed || target.failed;
+    const char *method = trial->rule->network.method;
+    struct request request = {method ? method : "ANY", .target = target.length > 0 ? target.data : "/"};
+    record(trial, query_decide_connection(trial->loaded, destination, &request), "http %s %s://%s%s",
+           request.method, destination->port == 80 ? "http" : "https", endpoint, request.target);
+}
+
+static void try_destination(struct trial *trial, const struct destination *destination)
+{
+    char endpoint[DESTINATION_TEXT_SIZE];
+    destination_format(destination, endpoint);
+    if (trial->rule->source.kind == RULE_ALLOW_TCP)
+        record(trial, query_decide_connection(trial->loaded, destination, NULL), "tcp %s", endpoint);
+    else
+        FOR_EACH(path, &trial->rule->network.paths)
+            try_request(trial, destination, endpoint, path);
+}
+
+static void try_ports(struct trial *trial, struct destination *destination)
+{
+    const struct host_pattern *host = &trial->rule->network.host;
+    for (const struct port_range *range = host->ports; range < host->ports + host->port_count; range++) {
+        uint16_t ports[] = {range->low, range->high, (uint16_t)((range->low + range->high) / 2)};
+        for (size_t i = 0; i < (range->low == range->high ? 1 : COUNT_OF(ports)); i++) {
+            destination->port = ports[i];
+            if (trial->rule->source.kind == RULE_ALLOW_INBOUND)
+                record(trial, decide_inbound(trial->loaded->sandbox, ports[i]), "inbound %u", ports[i]);
+            else
+                try_destination(trial, destination);
+        }
+    }
+}
+
+static void try_hosts(struct trial *trial)
+{
+    const struct host_pattern *host = &trial->rule->network.host;
+    struct destination destination = {.address = host->range.base};
+    if (host->kind != HOST_RANGE)
+        snprintf(destination.name, sizeof destination.name, "%s%s",
+                 host->kind == HOST_NAME ? "" : ANY_NAME ".",
+                 host->kind == HOST_ANY ? "example" : host->name);
+    try_ports(trial, &destination);
+    if (host->kind != HOST_RANGE || host->range.prefix == 128)
+        return;
+    for (unsigned bit = host->range.prefix; bit < 128; bit++)
+        destination.address.bytes[bit / 8] |= 0x80 >> bit % 8;
+    try_ports(trial, &destination);
+}
+
+static void try_variable(struct trial *trial, const char *name)
+{
+    record(trial, decide_variable(trial->loaded->sandbox, name), "env %s", name);
+}
+
+static void try_variables(struct trial *trial)
+{
+    AUTO_TEXT struct text name = {0};
+    append_member(&name, &trial->rule->variable, "ANY_NAME");
+    trial->cut.failed = trial->cut.failed || name.failed;
+    try_variable(trial, text_string(&name));
+}
+
+static void try_inherit(struct trial *trial)
+{
+    for (size_t i = 1; i < sandbox_constraint_count(trial->loaded->sandbox); i++) {
+        const struct constraint *ceiling = sandbox_constraint(trial->loaded->sandbox, i);
+        bool covered = trial->rule->inherit == INHERIT_NONE;
+        FOR_EACH(rule, &ceiling->by_kind[RULE_ENV_INHERIT])
+            covered = covered || (*rule)->inherit >= trial->rule->inherit;
+        if (!covered && trial->lost++ == 0)
+            text_format(&trial->cut, "ceiling '%s' inherits less, so only the names that it allows pass",
+                        ceiling->origin.fragment);
+    }
+}
+
+static void try_set(struct trial *trial)
+{
+    try_variable(trial, trial->rule->source.name);
+    for (size_t i = 1; i < sandbox_constraint_count(trial->loaded->sandbox); i++) {
+        const struct constraint *ceiling = sandbox_constraint(trial->loaded->sandbox, i);
+        FOR_EACH(rule, &ceiling->by_kind[RULE_ENV_SET])
+            if (trial->lost == 0 && strcmp((*rule)->source.name, trial->rule->source.name) == 0 &&
+                strcmp((*rule)->text, trial->rule->text) != 0 && ++trial->lost)
+                text_format(&trial->cut, "ceiling '%s' sets another value", ceiling->origin.fragment);
+    }
+}
+
+static bool seconds(const struct rule *outer, const struct rule *rule)
+{
+    const struct host_pattern *limit = &outer->network.host;
+    const struct host_pattern *host = &rule->network.host;
+    bool covers_range =
+        limit->range.prefix <= host->range.prefix && address_in_range(&host->range.base, &limit->range);
+    if (rule->source.kind == RULE_ALLOW_LOCAL)
+        return covers_range;
+    return limit->kind == host->kind &&
+           (host->kind == HOST_NAME ? strcmp(limit->name, host->name) == 0 : covers_range) &&
+           strcasecmp(outer->source.name, rule->source.name) == 0 &&
+           strcmp(outer->source.value, rule->source.value) == 0;
+}
+
+/* No query shows these rules. Each ceiling needs one like them. */
+static void try_seconded(struct trial *trial)
+{
+    enum rule_kind kind = trial->rule->source.kind;
+    for (size_t i = 1; i < sandbox_constraint_count(trial->loaded->sandbox); i++) {
+        const struct constraint *ceiling = sandbox_constraint(trial->loaded->sandbox, i);
+        bool covered = false;
+        FOR_EACH(rule, &ceiling->by_kind[kind])
+            covered = covered || seconds(*rule, trial->rule);
+        if (!covered && trial->lost++ == 0)
+            text_format(&trial->cut, "ceiling '%s' has no `%s` entry that covers it",
+                        ceiling->origin.fragment, rule_field(kind)->name);
+    }
+}
+
+static void try_rule(struct trial *trial)
+{
+    const struct rule_source *source = &trial->rule->source;
+    switch (source->kind) {
+    case RULE_ALLOW_READ:
+        try_places(trial, QUERY_READ);
+        break;
+    case RULE_ALLOW_WRITE:
+    case RULE_SCRATCH:
+    case RULE_CACHE:
+        try_places(trial, QUERY_WRITE);
+        break;
+    case RULE_ALLOW_UNIX:
+        try_places(trial, QUERY_UNIX);
+        break;
+    case RULE_ALLOW_DEVICE:
+        try_places(trial, QUERY_DEVICE);
+        break;
+    case RULE_ALLOW_REQUEST:
+    case RULE_ALLOW_TCP:
+        try_hosts(trial);
+        break;
+    case RULE_ALLOW_INBOUND:
+        try_ports(trial, &(struct destination){0});
+        break;
+    case RULE_ALLOW_LOCAL:
+    case RULE_INJECT_HEADER:
+        try_seconded(trial);
+        break;
+    case RULE_ENV_INHERIT:
+        try_inherit(trial);
+        break;
+    case RULE_ENV_ALLOW:
+        try_variables(trial);
+        break;
+    case RULE_ENV_SET:
+        try_set(trial);
+        break;
+    case RULE_ALLOW_SYSCALL:
+        record(trial, decide_syscall(trial->loaded->sandbox, source->value), "syscall %s", source->value);
+        break;
+    default:
+        break;
+    }
+}
+
+static enum status review_rule(const struct loaded *loaded, const struct rule *rule, struct arena *arena,
+                               struct rule_review *review, struct error *error)
+{
+    struct trial trial = {loaded, rule, .review = review};
+    try_rule(&trial);
+    AUTO_TEXT struct text cut = trial.cut;
+    TRY(text_status(&cut, error));
+    if (trial.lost == 0 ||
+        (trial.denied == trial.lost && trial.lost < trial.tried && !rule_field(rule->source.kind)->is_path))
+        return STATUS_OK;
+    review->by_deny = trial.denied == trial.tried && trial.denied > 0;
+    review->cut = arena_copy(arena, text_string(&cut));
+    return review->cut ? STATUS_OK : error_no_memory(error);
+}
+
+enum status review_rules(const struct loaded *loaded, struct arena *arena, struct rule_review **reviews,
+                         struct error *error)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < sandbox_constraint_count(loaded->sandbox); i++)
+        count += sandbox_constraint(loaded->sandbox, i)->rules.count;
+    *reviews = arena_allocate(arena, count, sizeof **reviews);
+    if (!*reviews)
+        return error_no_memory(error);
+    FOR_EACH(place, &loaded->located.places)
+        if (!LIST_APPEND(arena, &(*reviews)[place->rule->id].places, place))
+            return error_no_memory(error);
+    FOR_EACH(rule, &sandbox_constraint(loaded->sandbox, 0)->rules)
+        TRY(review_rule(loaded, *rule, arena, &(*reviews)[(*rule)->id], error));
+    return STATUS_OK;
+}

@@ -1,0 +1,205 @@
+#include "cli/query.h"
+
+#include <string.h>
+
+#include "policy/environment.h"
+#include "policy/syscalls.h"
+
+enum {
+    MAX_ANSWERS = 64
+};
+
+struct question {
+    const struct loaded *loaded;
+    const char *const *arguments;
+    struct arena *arena;
+};
+
+/* Stands for "some public address". It is never dialled, and is odd enough for no rule to name it. */
+static const struct address assumed_public = {{[10] = 0xff, 0xff, 223, 255, 254, 253}};
+static const struct address loopback = {{[10] = 0xff, 0xff, 127, 0, 0, 1}};
+static const struct address loopback6 = {{[15] = 1}};
+
+/* Returns 0 for a name that only DNS could answer. */
+static size_t known_addresses(const struct loaded *loaded, const struct destination *destination,
+                              struct address addresses[MAX_ANSWERS])
+{
+    size_t count = 0;
+    if (!destination->name[0])
+        addresses[count++] = destination->address;
+    FOR_EACH(answer, &loaded->answers)
+        if (count < MAX_ANSWERS && strcmp(answer->name, destination->name) == 0)
+            addresses[count++] = answer->address;
+    if (count == 0 && strcmp(destination->name, "localhost") == 0) {
+        addresses[count++] = loopback;
+        addresses[count++] = loopback6;
+    }
+    return count;
+}
+
+static struct decision decide_uninspected(const struct sandbox *sandbox, const struct resolved *resolved,
+                                          struct decision decision, enum passage passage);
+
+struct decision query_decide_connection(const struct loaded *loaded, const struct destination *destination,
+                                        const struct request *request)
+{
+    struct address addresses[MAX_ANSWERS] = {assumed_public};
+    size_t count = known_addresses(loaded, destination, addresses);
+    struct resolved resolved = {destination, addresses, count > 0 ? count : 1};
+    struct authorised_address authorised;
+    struct decision decision =
+        authorise_connection(loaded->sandbox, &resolved, addresses, destination->port, &authorised);
+    if (decision.verdict != VERDICT_ALLOW)
+        return decision;
+    if (request)
+        return decide_request(loaded->sandbox, &resolved, request);
+    return decide_uninspected(loaded->sandbox, &resolved, decision, authorised.passage);
+}
+
+static struct decision decide_uninspected(const struct sandbox *sandbox, const struct resolved *resolved,
+                                          struct decision decision, enum passage passage)
+{
+    (void)sandbox, (void)resolved;
+    if (passage != PASSAGE_TUNNEL) {
+        decision.verdict = VERDICT_DENY;
+        decision.reason = REASON_INSPECTED;
+    }
+    return decision;
+}
+
+static enum status ask_path(const struct question *question, struct answer *answer, struct error *error)
+{
+    const char *given = question->arguments[0];
+    const char *current = question->loaded->config.runtime.paths.current;
+    /* `..` is left for the walk, which reads it as a program inside would. */
+    const char *path = given[0] == '/' ? given : arena_format(question->arena, "%s/%s", current, given);
+    if (given[0] == '~' || given[0] == '\0')
+        TRY(path_from_argument(current, given, question->arena, &path, error));
+    if (!path)
+        return error_no_memory(error);
+    struct located_answer located;
+    TRY(locate_decide(&question->loaded->located, answer->kind, path, question->arena, &located, error));
+    *answer = (struct answer){answer->kind, located.real, located.decision, located.note};
+    return STATUS_OK;
+}
+
+static void ask_destination(const struct question *question, const struct destination *destination,
+                            const struct request *request, struct answer *answer)
+{
+    struct address addresses[MAX_ANSWERS];
+    answer->decision = query_decide_connection(question->loaded, destination, request);
+    if (answer->decision.verdict == VERDICT_ALLOW &&
+        known_addresses(question->loaded, destination, addresses) == 0)
+        answer->note =
+            "this assumes that the name resolves to a public address; `--resolve NAME=ADDRESS` tries another";
+}
+
+static enum status ask_tcp(const struct question *question, struct answer *answer, struct error *error)
+{
+    struct destination destination;
+    char target[DESTINATION_TEXT_SIZE];
+    TRY(destination_parse(question->arguments[0], 0, &destination, error));
+    destination_format(&destination, target);
+    answer->target = arena_copy(question->arena, target);
+    ask_destination(question, &destination, NULL, answer);
+    return STATUS_OK;
+}
+
+static enum status ask_http(const struct question *question, struct answer *answer, struct error *error)
+{
+    static const struct {
+        const char *prefix;
+        uint16_t port;
+    } schemes[] = {{"https://", 443}, {"http://", 80}, {"wss://", 443}, {"ws://", 80}};
+    const char *method = question->arguments[0];
+    const char *url = question->arguments[1];
+    size_t scheme = 0;
+    while (scheme < COUNT_OF(schemes) &&
+           strncasecmp(url, schemes[scheme].prefix, strlen(schemes[scheme].prefix)) != 0)
+        scheme++;
+    if (scheme == COUNT_OF(schemes))
+        return error_set(error, STATUS_INVALID, "`%s` is not a URL that starts with https:// or http://",
+                         url);
+
+    const char *authority = url + strlen(schemes[scheme].prefix);
+    const char *path = authority + strcspn(authority, "/?#");
+    const char *host = arena_copy_bytes(question->arena, authority, (size_t)(path - authority));
+    const char *target =
+        arena_format(question->arena, "%s%.*s", path[0] == '/' ? "" : "/", (int)strcspn(path, "?#"), path);
+    if (!host || !target)
+        return error_no_memory(error);
+    struct destination destination;
+    TRY(destination_parse(host, schemes[scheme].port, &destination, error));
+    answer->target = arena_format(question->arena, "%s %s://%s%s", method,
+                                  schemes[scheme].port == 443 ? "https" : "http", host, target);
+    ask_destination(question, &destination, &(struct request){method, .target = target}, answer);
+    return STATUS_OK;
+}
+
+static enum status ask_inbound(const struct question *question, struct answer *answer, struct error *error)
+{
+    const char *text = question->arguments[0];
+    unsigned long port = text[strspn(text, "0123456789")] == '\0' ? strtoul(text, NULL, 10) : 0;
+    if (port == 0 || port > UINT16_MAX)
+        return error_set(error, STATUS_INVALID, "`%s` is not a port from 1 to 65535", text);
+    answer->decision = decide_inbound(question->loaded->sandbox, (uint16_t)port);
+    return STATUS_OK;
+}
+
+static enum status ask_env(const struct question *question, struct answer *answer, struct error *error)
+{
+    const char *name = question->arguments[0];
+    if (name[0] == '\0' || strchr(name, '='))
+        return error_set(error, STATUS_INVALID, "`%s` is not the name of a variable", name);
+    answer->decision = decide_variable(question->loaded->sandbox, name);
+    return STATUS_OK;
+}
+
+static enum status ask_syscall(const struct question *question, struct answer *answer, struct error *error)
+{
+    const char *name = question->arguments[0];
+    if (syscall_class(name) != SYSCALL_UNKNOWN) {
+        answer->decision = decide_syscall(question->loaded->sandbox, name);
+        return STATUS_OK;
+    }
+    const char *nearest = syscall_suggestion(name);
+    if (nearest)
+        return error_set(error, STATUS_INVALID, "unknown system call `%s`: did you mean `%s`?", name,
+                         nearest);
+    return error_set(error, STATUS_INVALID, "unknown system call `%s`", name);
+}
+
+static const struct query_form {
+    enum query_kind kind;
+    size_t argument_count;
+    const char *arguments;
+    enum status (*ask)(const struct question *question, struct answer *answer, struct error *error);
+} forms[] = {
+    {QUERY_READ, 1, "PATH", ask_path},    {QUERY_WRITE, 1, "PATH", ask_path},
+    {QUERY_TCP, 1, "HOST:PORT", ask_tcp}, {QUERY_HTTP, 2, "METHOD URL", ask_http},
+    {QUERY_UNIX, 1, "PATH", ask_path},    {QUERY_INBOUND, 1, "PORT", ask_inbound},
+    {QUERY_ENV, 1, "NAME", ask_env},      {QUERY_SYSCALL, 1, "NAME", ask_syscall},
+    {QUERY_DEVICE, 1, "PATH", ask_path},
+};
+
+enum status query_answer(const struct loaded *loaded, const char *const *words, size_t word_count,
+                         struct arena *arena, struct answer *answer, struct error *error)
+{
+    struct suggestion suggestion = {.typed = word_count > 0 ? words[0] : ""};
+    for (const struct query_form *form = forms; form < forms + COUNT_OF(forms); form++) {
+        const char *name = query_kind_name(form->kind);
+        suggestion_offer(&suggestion, name);
+        if (strcmp(name, suggestion.typed) != 0)
+            continue;
+        if (word_count != form->argument_count + 1)
+            return error_set(error, STATUS_INVALID, "this query is written `%s %s`", name, form->arguments);
+        *answer = (struct answer){form->kind, .target = words[1]};
+        TRY(form->ask(&(struct question){loaded, words + 1, arena}, answer, error));
+        return answer->target ? STATUS_OK : error_no_memory(error);
+    }
+    if (suggestion.best)
+        return error_set(error, STATUS_INVALID, "unknown query `%s`: did you mean `%s`?", suggestion.typed,
+                         suggestion.best);
+    return error_set(error, STATUS_INVALID, "unknown query `%s`: `wardcell explain --help` lists them",
+                     suggestion.typed);
+}

@@ -1,0 +1,102 @@
+/* wardcell trust */
+#include "config/trust.h"
+
+#include <string.h>
+
+#include "base/path.h"
+#include "cli/load.h"
+#include "cli/output.h"
+#include "config/host.h"
+
+static int revoke_approval(struct invocation *invocation, const struct runtime *runtime, const char *path)
+{
+    struct error error;
+    bool existed;
+    if (trust_revoke(runtime->state_directory, path, &existed, &error) != STATUS_OK)
+        return command_fail(invocation, &error);
+    print_line(stdout, existed ? "Revoked the approval of %s." : "%s had no approval.", path);
+    return EXIT_YES;
+}
+
+static bool confirmed(const struct invocation *invocation)
+{
+    if (option_given(invocation, "yes") || !isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
+        return true;
+    fputs("Approve it? [y/N] ", stdout);
+    fflush(stdout);
+    char reply[16];
+    return fgets(reply, sizeof reply, stdin) &&
+           (strcasecmp(reply, "y\n") == 0 || strcasecmp(reply, "yes\n") == 0);
+}
+
+/* The bytes that were read once are what is checked, shown and approved. */
+static int approve(struct invocation *invocation, struct load_options *options, const struct runtime *runtime,
+                   const struct source *file)
+{
+    AUTO_LOADED struct loaded proposed = {0};
+    options->config.workspace_text = file;
+    if (!load_with(options, &proposed))
+        return EXIT_ERROR;
+
+    struct error error;
+    struct source approved;
+    enum status status =
+        trust_read(runtime->state_directory, file->name, &invocation->arena, &approved, &error);
+    if (status == STATUS_INVALID)
+        print_warning("%s", error.message);
+    else if (status != STATUS_OK)
+        return command_fail(invocation, &error);
+    if (trust_covers(&approved, file)) {
+        print_line(stdout, "%s is approved already.", file->name);
+        return EXIT_YES;
+    }
+    print_source(stdout, file->text, file->length);
+    /* Nobody has approved what nobody was shown. */
+    if (fflush(stdout) != 0 || ferror(stdout) || output_was_lost())
+        return EXIT_ERROR;
+    if (!confirmed(invocation)) {
+        puts("Not approved.");
+        return EXIT_NO;
+    }
+    if (trust_approve(runtime->state_directory, file, &error) != STATUS_OK)
+        return command_fail(invocation, &error);
+    print_line(stdout, "Approved %s.", file->name);
+    return EXIT_YES;
+}
+
+static int trust(struct invocation *invocation)
+{
+    struct load_options options = {0};
+    if (!load_options_read(invocation, &options))
+        return EXIT_ERROR;
+    struct error error;
+    struct runtime runtime;
+    if (runtime_discover(&options.config.surroundings, &invocation->arena, &runtime, &error) != STATUS_OK)
+        return command_fail(invocation, &error);
+    const char *path = path_join(&invocation->arena, runtime.paths.workspaces.items[0], WORKSPACE_FILE);
+    if (path && option_given(invocation, "revoke"))
+        return revoke_approval(invocation, &runtime, path);
+
+    struct source file = {0};
+    if (host_read_source(path, false, &invocation->arena, &file, &error) != STATUS_OK)
+        return command_fail(invocation, &error);
+    if (file.name)
+        return approve(invocation, &options, &runtime, &file);
+    print_line(stderr, "wardcell: there is no %s to approve; `wardcell init` writes one", path);
+    return EXIT_ERROR;
+}
+
+static const struct command_option options[] = {
+    {"revoke", .help = "Withdraw the approval"},
+    {"yes", .help = "Approve without asking, also on a terminal", .letter = 'y'},
+    {"workspace", "DIR", "Use this root instead of the nearest project", .letter = 'w'},
+    {0},
+};
+
+const struct command command_trust = {
+    .name = "trust",
+    .summary = "Show what the project's .wardcell.sbx adds, and approve it",
+    .details = "An approval holds for that exact content at that path.\n",
+    .options = options,
+    .run = trust,
+};
