@@ -84,6 +84,7 @@ static enum status start_guard(struct command *command, struct error *error)
         .level = plan->options->level,
         .records = command->setup->records,
         .before_connect = plan->network ? network_before_connect : NULL,
+        .after_peer_name = plan->network ? network_after_peer_name : NULL,
         .hook_state = plan->network,
     };
     return plan_has_guard(plan) ? guard_start(&setup, &command->guard, error) : STATUS_OK;

@@ -121,6 +121,7 @@ static void choose_scope(struct plan *plan)
     scope->changes |= scope->reads;
     scope->unix_sockets =
         plan->landlock_abi < LANDLOCK_ABI_UNIX_SOCKETS || request->by_kind[RULE_ALLOW_UNIX].count > 0 || logs;
+    scope->lookups = plan->options->level == RECORD_ALL;
     scope->connections = plan->network != NULL;
     scope->group_signals = plan->landlock_abi < LANDLOCK_ABI_SCOPES;
 }

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import harness
+from servers import internet  # noqa: F401
 
 harness.gain_capabilities()
 os.umask(0o022)

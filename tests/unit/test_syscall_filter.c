@@ -22,7 +22,9 @@ static uint32_t interpret(const struct sock_fprog *program, const struct seccomp
             continue;
         }
         int test = BPF_OP(step->code);
-        bool holds = test == BPF_JEQ ? loaded == step->k : test == BPF_JGE ? loaded >= step->k : loaded & step->k;
+        bool holds = test == BPF_JEQ   ? loaded == step->k
+                     : test == BPF_JGE ? loaded >= step->k
+                                       : loaded & step->k;
         next += test == BPF_JA ? step->k : holds ? step->jt : step->jf;
     }
 }
@@ -45,7 +47,8 @@ static struct sandbox *deny_at_random(uint64_t *seed, size_t one_in)
 static uint32_t expected_for_allowed(struct trap trap, uint64_t argument)
 {
     bool trapped = trap.kind == TRAP_ALWAYS || (trap.kind == TRAP_IF_ANY_BIT && (argument & trap.mask)) ||
-                   (trap.kind == TRAP_IF_ZERO && (uint32_t)argument == 0) || (trap.kind == TRAP_IF_POINTER && argument);
+                   (trap.kind == TRAP_IF_ZERO && (uint32_t)argument == 0) ||
+                   (trap.kind == TRAP_IF_POINTER && argument);
     for (size_t i = 0; i < trap.value_count; i++)
         trapped |= trap.values[i] == (uint32_t)argument;
     if (trap.kind == TRAP_REFUSE)
@@ -84,7 +87,11 @@ static void the_filter_agrees_with_the_decisions(void **state)
     static const uint64_t arguments[] = {0, 3, 0x40, 1ULL << 32};
     uint64_t seed = 1;
     for (unsigned round = 0; round < 96; round++) {
-        struct guard_scope scope = {round & 1, round & 2, round & 4, round & 8, round & 16};
+        struct guard_scope scope = {.changes = round & 1,
+                                    .reads = round & 2,
+                                    .unix_sockets = round & 4,
+                                    .connections = round & 8,
+                                    .group_signals = round & 16};
         CLEANUP(sandbox_free_pointer) struct sandbox *sandbox = deny_at_random(&seed, densities[round / 32]);
         AUTO_ARENA struct arena arena = {0};
         struct sock_fprog program;
