@@ -175,33 +175,28 @@ static void try_set(struct trial *trial)
     }
 }
 
-static bool seconds(const struct rule *outer, const struct rule *rule)
+static void try_local_range(struct trial *trial)
 {
-    const struct host_pattern *limit = &outer->network.host;
-    const struct host_pattern *host = &rule->network.host;
-    bool covers_range =
-        limit->range.prefix <= host->range.prefix && address_in_range(&host->range.base, &limit->range);
-    if (rule->source.kind == RULE_ALLOW_LOCAL)
-        return covers_range;
-    return limit->kind == host->kind &&
-           (host->kind == HOST_NAME ? strcmp(limit->name, host->name) == 0 : covers_range) &&
-           strcasecmp(outer->source.name, rule->source.name) == 0 &&
-           strcmp(outer->source.value, rule->source.value) == 0;
-}
-
-/* No query shows these rules. Each ceiling needs one like them. */
-static void try_seconded(struct trial *trial)
-{
-    enum rule_kind kind = trial->rule->source.kind;
+    const struct address_range *range = &trial->rule->network.host.range;
     for (size_t i = 1; i < sandbox_constraint_count(trial->loaded->sandbox); i++) {
         const struct constraint *ceiling = sandbox_constraint(trial->loaded->sandbox, i);
         bool covered = false;
-        FOR_EACH(rule, &ceiling->by_kind[kind])
-            covered = covered || seconds(*rule, trial->rule);
+        FOR_EACH(rule, &ceiling->by_kind[RULE_ALLOW_LOCAL]) {
+            const struct address_range *limit = &(*rule)->network.host.range;
+            covered = covered || (limit->prefix <= range->prefix && address_in_range(&range->base, limit));
+        }
         if (!covered && trial->lost++ == 0)
-            text_format(&trial->cut, "ceiling '%s' has no `%s` entry that covers it",
-                        ceiling->origin.fragment, rule_field(kind)->name);
+            text_format(&trial->cut, "ceiling '%s' has no `allow_local` entry that covers it",
+                        ceiling->origin.fragment);
     }
+}
+
+static void try_injection(struct trial *trial)
+{
+    if (injection_is_admitted(trial->loaded->sandbox, trial->rule))
+        return;
+    trial->lost++;
+    text_append(&trial->cut, "it applies only if every ceiling has the same host, header and value");
 }
 
 static void try_rule(struct trial *trial)
@@ -230,8 +225,10 @@ static void try_rule(struct trial *trial)
         try_ports(trial, &(struct destination){0});
         break;
     case RULE_ALLOW_LOCAL:
+        try_local_range(trial);
+        break;
     case RULE_INJECT_HEADER:
-        try_seconded(trial);
+        try_injection(trial);
         break;
     case RULE_ENV_INHERIT:
         try_inherit(trial);

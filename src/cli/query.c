@@ -15,8 +15,6 @@ struct question {
     struct arena *arena;
 };
 
-/* Stands for "some public address". It is never dialled, and is odd enough for no rule to name it. */
-static const struct address assumed_public = {{[10] = 0xff, 0xff, 223, 255, 254, 253}};
 static const struct address loopback = {{[10] = 0xff, 0xff, 127, 0, 0, 1}};
 static const struct address loopback6 = {{[15] = 1}};
 
@@ -37,34 +35,13 @@ static size_t known_addresses(const struct loaded *loaded, const struct destinat
     return count;
 }
 
-static struct decision decide_uninspected(const struct sandbox *sandbox, const struct resolved *resolved,
-                                          struct decision decision, enum passage passage);
-
 struct decision query_decide_connection(const struct loaded *loaded, const struct destination *destination,
                                         const struct request *request)
 {
-    struct address addresses[MAX_ANSWERS] = {assumed_public};
-    size_t count = known_addresses(loaded, destination, addresses);
-    struct resolved resolved = {destination, addresses, count > 0 ? count : 1};
-    struct authorised_address authorised;
-    struct decision decision =
-        authorise_connection(loaded->sandbox, &resolved, addresses, destination->port, &authorised);
-    if (decision.verdict != VERDICT_ALLOW)
-        return decision;
-    if (request)
-        return decide_request(loaded->sandbox, &resolved, request);
-    return decide_uninspected(loaded->sandbox, &resolved, decision, authorised.passage);
-}
-
-static struct decision decide_uninspected(const struct sandbox *sandbox, const struct resolved *resolved,
-                                          struct decision decision, enum passage passage)
-{
-    (void)sandbox, (void)resolved;
-    if (passage != PASSAGE_TUNNEL) {
-        decision.verdict = VERDICT_DENY;
-        decision.reason = REASON_INSPECTED;
-    }
-    return decision;
+    struct address addresses[MAX_ANSWERS];
+    struct resolved resolved = {destination, addresses, known_addresses(loaded, destination, addresses)};
+    return request ? decide_request(loaded->sandbox, &resolved, request)
+                   : decide_tunnel(loaded->sandbox, &resolved);
 }
 
 static enum status ask_path(const struct question *question, struct answer *answer, struct error *error)

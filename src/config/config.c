@@ -68,8 +68,17 @@ static enum status read_fragments(struct loader *loader, struct error *error)
         else
             TRY(add_document(loader, &source, DOCUMENT_FRAGMENTS, &layers->fragment_files, error));
     }
-    FOR_EACH(source, &loader->options->fragment_texts)
+    FOR_EACH(source, &loader->options->fragment_texts) {
         TRY(add_document(loader, source, DOCUMENT_FRAGMENTS, &layers->fragment_files, error));
+        if (!LIST_APPEND(loader->arena, &loader->config->catalogue->stand_ins,
+                         layers->fragment_files.items[layers->fragment_files.count - 1]))
+            return error_no_memory(error);
+    }
+    if (loader->options->profile_text) {
+        layers->profile = NULL;
+        TRY(add_document(loader, loader->options->profile_text, DOCUMENT_PROFILE, &layers->profile_files,
+                         error));
+    }
     return STATUS_OK;
 }
 
@@ -304,6 +313,12 @@ enum status config_load(const struct config_options *options, struct config *con
     return diagnostics_status(&config->diagnostics, error);
 }
 
+static const char *follow_links(struct arena *arena, const char *path)
+{
+    char real[PATH_MAX];
+    return realpath(path, real) ? arena_copy(arena, real) : path;
+}
+
 enum status config_compose(const struct config *config, struct sandbox **sandbox, struct error *error)
 {
     struct composition composition = {
@@ -312,6 +327,7 @@ enum status config_compose(const struct config *config, struct sandbox **sandbox
         .ceiling_count = config->ceilings.count,
         .workspaces = &config->runtime.paths.workspaces,
         .runtime = &config->runtime.paths,
+        .real_path = follow_links,
     };
     return sandbox_compose(&composition, sandbox, error);
 }

@@ -20,12 +20,13 @@ struct config_options {
     struct strings protected_paths; /* more that the sandbox must not write, such as a log */
 
     /* For comparing policies. The first two count like files in `fragments` and `ceilings`, but protect no
-     * path. */
+     * path. These fragments also stand in for the user's of the same name, and these ceilings come last. */
     struct sources fragment_texts;
     struct sources ceiling_texts;
     /* Stands in for the first root's workspace file, and needs no approval. Empty text is as no file. */
     const struct source *workspace_text;
-    bool assume_trusted; /* no workspace file needs approval */
+    const struct source *profile_text; /* its profile is used instead of `profile` */
+    bool assume_trusted;               /* no workspace file needs approval */
 };
 
 /* The file of one workspace root. */

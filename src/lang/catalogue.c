@@ -125,10 +125,20 @@ static void report_unknown(struct catalogue *catalogue, enum shelf first, enum k
                  name, first == SHELF_USER ? "" : " outside the user's directory");
 }
 
+struct unit *catalogue_find_stand_in(const struct catalogue *catalogue, const char *name)
+{
+    struct unit *unit = NULL;
+    for (size_t i = 0; !unit && i < catalogue->stand_ins.count; i++)
+        unit = document_find(catalogue->stand_ins.items[i], KEYWORD_FRAGMENT, name);
+    return unit;
+}
+
 struct unit *catalogue_find(struct catalogue *catalogue, enum shelf first, enum keyword_role role,
                             const char *name, const struct unit *user, const struct node *entry)
 {
     struct unit *neighbour = user ? document_find(user->document, role, name) : NULL;
+    if (!neighbour && first == SHELF_USER && role == KEYWORD_FRAGMENT)
+        neighbour = catalogue_find_stand_in(catalogue, name);
     if (neighbour)
         return neighbour;
 

@@ -21,6 +21,7 @@ struct catalogue {
     struct arena *arena;
     const struct finder *finder; /* may be NULL */
     struct diagnostics *diagnostics;
+    struct documents stand_ins; /* their fragments count as if they were on SHELF_USER */
     struct documents documents;
     struct {
         LIST_OF(struct shelved_file);
@@ -41,6 +42,8 @@ struct unit *catalogue_main_unit(struct catalogue *catalogue, struct document *d
  * `entry`, its own file comes first; both are NULL for a name from the command line. */
 struct unit *catalogue_find(struct catalogue *catalogue, enum shelf first, enum keyword_role role,
                             const char *name, const struct unit *user, const struct node *entry);
+/* NULL if no stand-in has a fragment of that name. */
+struct unit *catalogue_find_stand_in(const struct catalogue *catalogue, const char *name);
 /* Appends the names of the fragments or profiles on `first` and the later shelves. */
 void catalogue_list(struct catalogue *catalogue, enum shelf first, enum keyword_role role,
                     struct strings *names);

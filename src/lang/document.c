@@ -108,8 +108,7 @@ static bool collect_names(struct unit *unit, const struct node *field, struct ar
 {
     bool without = unit->role == KEYWORD_WORKSPACE && strcmp(field->text, "without") == 0;
     struct nodes *names = without ? &unit->withouts : strcmp(field->text, "use") == 0 ? &unit->uses : NULL;
-    FOR_EACH_CHILD(value, field)
-    {
+    FOR_EACH_CHILD(value, field) {
         if (value->kind != NODE_STRING)
             continue;
         if (names && !LIST_APPEND(arena, names, value))
@@ -131,8 +130,8 @@ static bool read_units(struct document *document, const struct node *root, struc
     FOR_EACH(unit, &document->units)
         FOR_EACH(block, &(*unit)->blocks)
             FOR_EACH_CHILD(field, *block)
-    if (!collect_names(*unit, field, arena))
-        return false;
+                if (!collect_names(*unit, field, arena))
+                    return false;
     return true;
 }
 

@@ -43,6 +43,11 @@ static struct units select_from(struct catalogue *catalogue, struct unit *root, 
 /* False if the shelf has no base. An empty file is one that selects nothing. */
 static bool select_base(struct catalogue *catalogue, enum shelf shelf, struct units *selected)
 {
+    struct unit *stand_in = shelf == SHELF_USER ? catalogue_find_stand_in(catalogue, BASE_NAME) : NULL;
+    if (stand_in) {
+        *selected = select_from(catalogue, stand_in, shelf);
+        return true;
+    }
     struct document *document = catalogue_open(catalogue, shelf, BASE_NAME ".sbx", DOCUMENT_FRAGMENTS);
     if (document && document->units.count > 0)
         *selected = select_from(catalogue,
@@ -135,6 +140,10 @@ static struct units find_roots(struct catalogue *catalogue, const struct layers 
     if (layers->profile)
         append_unit(catalogue, &roots,
                     catalogue_find(catalogue, SHELF_USER, KEYWORD_PROFILE, layers->profile, NULL, NULL));
+    FOR_EACH(document, &layers->profile_files)
+        FOR_EACH(unit, &(*document)->units)
+            if ((*unit)->role == KEYWORD_PROFILE)
+                append_unit(catalogue, &roots, *unit);
     FOR_EACH(name, &layers->fragment_names)
         append_unit(catalogue, &roots,
                     catalogue_find(catalogue, SHELF_USER, KEYWORD_FRAGMENT, *name, NULL, NULL));

@@ -15,6 +15,7 @@ struct outer_file {
 struct layers {
     bool with_base;
     const char *profile; /* may be NULL */
+    struct documents profile_files;
     struct strings fragment_names;
     struct documents fragment_files;
     struct documents workspace_files;

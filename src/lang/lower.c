@@ -105,8 +105,7 @@ static void lower_rules(const struct scope *scope, enum rule_kind kind, const st
         scope->unit->document->widens = true;
     if (kind == RULE_WORKSPACE_ROOT)
         policy_limit_roots(scope->lowering->policy);
-    FOR_EACH_CHILD(child, node)
-    {
+    FOR_EACH_CHILD(child, node) {
         if (scope->lowering->diagnostics->stopped)
             return;
         if (!field->named)
@@ -124,8 +123,8 @@ static void lower_block(const struct scope *scope);
 static bool has_entry(const struct node *block, const char *field)
 {
     FOR_EACH_CHILD(child, block)
-    if (child->children && strcmp(child->text, field) == 0)
-        return true;
+        if (child->children && strcmp(child->text, field) == 0)
+            return true;
     return false;
 }
 
@@ -153,9 +152,9 @@ static void lower_host(const struct scope *outer, enum rule_kind kind, const str
 static void check_strings(const struct scope *scope, const struct node *field)
 {
     FOR_EACH_CHILD(value, field)
-    if (value->kind != NODE_STRING)
-        reject(scope, field->text, value, STATUS_INVALID,
-               "this field takes strings in double quotes, not numbers");
+        if (value->kind != NODE_STRING)
+            reject(scope, field->text, value, STATUS_INVALID,
+                   "this field takes strings in double quotes, not numbers");
 }
 
 static void lower_block(const struct scope *scope)
