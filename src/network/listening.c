@@ -23,7 +23,8 @@ static bool serves(int family, const uint32_t words[4], const struct address *wa
     struct address host = socket_address_host(&bound);
     bool wildcard = address_is_ipv4(&host) ? words[family == AF_INET ? 0 : 3] == 0
                                            : IN6_IS_ADDR_UNSPECIFIED(&bound.ipv6.sin6_addr);
-    return wildcard || same_address(&host, wanted) || (is_localhost(&host) && is_localhost(wanted));
+    return wildcard || same_address(&host, wanted) ||
+           (address_is_localhost(&host) && address_is_localhost(wanted));
 }
 
 static int ask_diagnostics(int family, const struct address *address, uint16_t port)

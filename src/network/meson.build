@@ -1,7 +1,3 @@
-if not is_variable('policy')
-  subdir_done()
-endif
-
 # The gateway is found relative to the running executable, so an installation can be moved.
 libexec_from_bin = run_command(python, '-c', 'import os, sys; print(os.path.relpath(*sys.argv[1:]))',
   get_option('prefix') / libexec_directory, get_option('prefix') / get_option('bindir'),

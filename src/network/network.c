@@ -136,8 +136,8 @@ size_t network_watch(struct network *network, struct pollfd watches[NETWORK_MAX_
 {
     close_descriptor(&network->init_end);
     const int wanted[NETWORK_MAX_WATCHES] = {network->gateway_end, network->dns,
-                                             network->gateway.pid ? network->gateway.control : -1,
-                                             network->inbound.pid ? network->inbound.control : -1};
+                                             network->gateway.running ? network->gateway.control : -1,
+                                             network->inbound.running ? network->inbound.control : -1};
     size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(wanted); i++)
         if (wanted[i] >= 0)
@@ -224,9 +224,9 @@ enum status network_serve(struct network *network, const struct pollfd *watches,
         ready++;
     if (ready == watches + count)
         return STATUS_OK;
-    if (network->gateway.pid && ready->fd == network->gateway.control)
+    if (network->gateway.running && ready->fd == network->gateway.control)
         return report_child(&network->gateway, lost, error);
-    if (network->inbound.pid && ready->fd == network->inbound.control)
+    if (network->inbound.running && ready->fd == network->inbound.control)
         return report_child(&network->inbound, "the host can no longer reach the sandbox's ports", error);
     if (ready->revents & POLLHUP) { /* init has ended */
         close_launcher_side(network);

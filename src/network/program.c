@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/pidfd.h>
 #include <sys/prctl.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
@@ -126,17 +127,27 @@ enum status child_start(int program, const char *const *arguments, const int *de
     sigprocmask(SIG_SETMASK, &previous, NULL);
     if (pid < 0)
         return error_system(error, "cannot start " PROGRAM_NAME);
-    *child = (struct child){.pid = pid, .control = take_descriptor(&control)};
+    int process = pidfd_open(pid, 0);
+    if (process < 0 && errno != ESRCH) {
+        enum status status = error_system(error, "cannot watch " PROGRAM_NAME);
+        kill(pid, SIGKILL);
+        waitpid(pid, NULL, 0);
+        return status;
+    }
+    *child = (struct child){.running = true, .process = process, .control = take_descriptor(&control)};
     return STATUS_OK;
 }
 
-static int reap(struct child *child)
+/* A process that is already exiting keeps its status. There is none if the launcher ignores SIGCHLD. */
+static siginfo_t end_child(struct child *child)
 {
-    int status = 0;
-    TEMP_FAILURE_RETRY(waitpid(child->pid, &status, 0));
+    siginfo_t end = {0};
+    pidfd_send_signal(child->process, SIGKILL, NULL, 0);
+    TEMP_FAILURE_RETRY(waitid(P_PIDFD, child->process, &end, WEXITED));
+    close_descriptor(&child->process);
     close_descriptor(&child->control);
-    child->pid = 0;
-    return status;
+    child->running = false;
+    return end;
 }
 
 bool child_notice(struct child *child, struct error *notice)
@@ -153,24 +164,21 @@ enum status child_wait(struct child *child, struct error *error)
 {
     char message[ERROR_MESSAGE_SIZE] = {0};
     ssize_t length = channel_receive(child->control, message, sizeof message - 1, NULL, 0);
-    /* A process that is exiting keeps its status. One that only closed the channel must not stall us. */
-    kill(child->pid, SIGKILL);
-    int status = reap(child);
+    siginfo_t end = end_child(child);
     if (length > 0)
         return error_set(error, STATUS_SYSTEM, "%s", message);
-    if (WIFSIGNALED(status))
-        return error_set(error, STATUS_SYSTEM, PROGRAM_NAME " was killed by signal %d", WTERMSIG(status));
-    if (WEXITSTATUS(status) != 0)
-        return error_set(error, STATUS_SYSTEM, PROGRAM_NAME " exited with status %d", WEXITSTATUS(status));
-    return STATUS_OK;
+    if (end.si_status == 0)
+        return STATUS_OK;
+    return error_set(error, STATUS_SYSTEM, PROGRAM_NAME " %s %d",
+                     end.si_code == CLD_EXITED ? "exited with status" : "was killed by signal",
+                     end.si_status);
 }
 
 void child_stop(struct child *child)
 {
-    if (child->pid == 0)
+    if (!child->running)
         return;
     shutdown(child->control, SHUT_WR);
     poll(&(struct pollfd){.fd = child->control}, 1, STOP_MILLISECONDS); /* only a hang-up ends the wait */
-    kill(child->pid, SIGKILL);
-    reap(child);
+    end_child(child);
 }

@@ -1,15 +1,14 @@
 /* The gateway executable, and the launcher's children that run it. */
 #pragma once
 
-#include <sys/types.h>
-
 #include "policy/paths.h"
 
 /* Finds the executable and fixes its content, so that nothing the sandbox does can change what runs later. */
 enum status program_open(const struct path_context *paths, int *program, struct error *error) MUST_USE;
 
 struct child {
-    pid_t pid;   /* 0 when none runs */
+    bool running;
+    int process; /* a pidfd; -1 if it was gone at once */
     int control; /* readable once it has something to say, or has ended */
 };
 

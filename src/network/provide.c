@@ -8,7 +8,9 @@
 #include "network/proxy.h"
 #include "policy/environment.h"
 
-#define JAVA_STORE "/etc/ssl/certs/java/cacerts"
+#define SYSTEM_JAVA_STORE "/etc/ssl/certs/java/cacerts"
+/* For a file that has no counterpart on the host to be mounted over. */
+#define OWN_DIRECTORY "/dev/wardcell/"
 
 static const char *const bundle_variables[] = {
     "SSL_CERT_FILE", /* OpenSSL, Python, Ruby, Go, uv */
@@ -76,13 +78,14 @@ static enum status provide_trust(const struct network_setup *setup, const struct
 {
     const char *options;
     TRY(value_inside(setup, "JAVA_TOOL_OPTIONS", arena, &options, error));
-    options =
-        arena_format(arena, "-Djavax.net.ssl.trustStore=" JAVA_STORE "%s%s", *options ? " " : "", options);
-    bool added = add_trust_file(arena, files, trust->system_bundle, trust, TRUST_BUNDLE) &&
-                 add_trust_file(arena, files, JAVA_STORE, trust, TRUST_JAVA) &&
+    const char *bundle = trust->system_bundle ? trust->system_bundle : OWN_DIRECTORY TRUST_BUNDLE;
+    const char *store = access(SYSTEM_JAVA_STORE, F_OK) == 0 ? SYSTEM_JAVA_STORE : OWN_DIRECTORY TRUST_JAVA;
+    options = arena_format(arena, "-Djavax.net.ssl.trustStore=%s%s%s", store, *options ? " " : "", options);
+    bool added = add_trust_file(arena, files, bundle, trust, TRUST_BUNDLE) &&
+                 add_trust_file(arena, files, store, trust, TRUST_JAVA) &&
                  add_variable(arena, variables, "JAVA_TOOL_OPTIONS", options);
     for (size_t i = 0; added && i < COUNT_OF(bundle_variables); i++)
-        added = add_variable(arena, variables, bundle_variables[i], trust->system_bundle);
+        added = add_variable(arena, variables, bundle_variables[i], bundle);
     return added ? STATUS_OK : error_no_memory(error);
 }
 

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/text.h"
+#include "base/cursor.h"
 #include "network/sockets.h"
 
 enum {
@@ -37,6 +37,20 @@ static void percent_decode(char *text)
         }
 }
 
+static const char *basic_authorization(struct arena *arena, const char *credentials)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    AUTO_TEXT struct text value = {0};
+    text_append(&value, "Basic ");
+    for (struct cursor rest = cursor_over(credentials, strlen(credentials)); rest.left > 0;) {
+        size_t size = rest.left < 3 ? rest.left : 3;
+        uint32_t group = cursor_integer(&rest, size) << 8 * (3 - size);
+        for (size_t i = 0; i < 4; i++)
+            text_append_bytes(&value, i <= size ? &digits[group >> 6 * (3 - i) & 63] : "=", 1);
+    }
+    return value.failed ? NULL : arena_copy(arena, value.data);
+}
+
 /* No message quotes the value, which may hold a password. */
 static enum status read_proxy(char *const *environment, size_t names, struct arena *arena,
                               struct proxy *proxy, struct error *error)
@@ -56,7 +70,8 @@ static enum status read_proxy(char *const *environment, size_t names, struct are
         *at = '\0';
         const char *separator = strchr(host, ':') ? "" : ":";
         percent_decode(host);
-        if (!(proxy->credentials = arena_format(arena, "%s%s", host, separator)))
+        const char *credentials = arena_format(arena, "%s%s", host, separator);
+        if (!credentials || !(proxy->authorization = basic_authorization(arena, credentials)))
             return error_no_memory(error);
         host = at + 1;
     }

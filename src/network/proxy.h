@@ -6,7 +6,7 @@
 
 struct proxy {
     struct destination endpoint; /* its port is 0 if there is no such proxy */
-    const char *credentials;     /* `user:password`, or NULL */
+    const char *authorization;   /* the value of Proxy-Authorization, or NULL */
 };
 
 struct proxies {

@@ -18,11 +18,6 @@ bool same_address(const struct address *left, const struct address *right)
     return memcmp(left->bytes, right->bytes, sizeof left->bytes) == 0;
 }
 
-bool is_localhost(const struct address *address)
-{
-    return same_address(address, &localhost_addresses[0]) || same_address(address, &localhost_addresses[1]);
-}
-
 union socket_address socket_address_of(const struct address *address, uint16_t port)
 {
     union socket_address result = {.ipv6 = {.sin6_family = address_is_ipv4(address) ? AF_INET : AF_INET6}};
@@ -97,11 +92,10 @@ int tcp_connect(const struct address *address, uint16_t port)
     return take_descriptor(&result);
 }
 
+/* Not SO_ERROR: a server may accept, answer and reset before this runs, and what it said still counts. */
 int tcp_error(int socket)
 {
-    int error_number;
-    socklen_t length = sizeof error_number;
-    return getsockopt(socket, SOL_SOCKET, SO_ERROR, &error_number, &length) < 0 ? errno : error_number;
+    return recv(socket, &(char){0}, 1, MSG_PEEK) < 0 && errno != EAGAIN ? errno : 0;
 }
 
 void tcp_reset(int *socket)

@@ -3,7 +3,7 @@
 
 #include <netinet/in.h>
 
-#include "policy/address.h"
+#include "policy/endpoints.h"
 
 union socket_address {
     struct sockaddr any;
@@ -19,7 +19,6 @@ enum {
 extern const struct address localhost_addresses[LOCALHOST_COUNT];
 
 bool same_address(const struct address *left, const struct address *right);
-bool is_localhost(const struct address *address);
 
 union socket_address socket_address_of(const struct address *address, uint16_t port);
 /* False unless it is a whole IPv4 or IPv6 address. */
@@ -33,7 +32,7 @@ void socket_address_set_port(union socket_address *address, uint16_t port);
 int tcp_listen(const struct address *address, uint16_t port);
 /* The connection may still be under way. */
 int tcp_connect(const struct address *address, uint16_t port);
-/* 0, or the errno with which a connection failed. */
+/* Once it is writable: 0, or the errno with which it failed. */
 int tcp_error(int socket);
 /* Closes an open socket so that its peer sees a failure, not a complete stream, and leaves -1. */
 void tcp_reset(int *socket);

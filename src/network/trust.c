@@ -173,11 +173,10 @@ static enum status make_set(const char *parent, const struct sources *sources, i
 enum status trust_open(const struct network_setup *setup, int program, struct arena *arena,
                        struct trust *trust, struct error *error)
 {
-    const char *bundle = find_system_bundle();
     struct sources sources = own_sources(setup->environment);
-    if (bundle && !trust_has_own_roots(setup->environment))
-        sources.file = bundle;
-    trust->system_bundle = bundle ? bundle : system_bundles[0];
+    trust->system_bundle = find_system_bundle();
+    if (trust->system_bundle && !trust_has_own_roots(setup->environment))
+        sources.file = trust->system_bundle;
 
     char key[SHA256_DIGEST_STRING_LENGTH];
     TRY(find_key(&sources, key, error));

@@ -6,7 +6,7 @@
 
 struct trust {
     const char *directory;
-    const char *system_bundle; /* where this distribution's programs look for roots */
+    const char *system_bundle; /* where this distribution keeps its roots, or NULL */
     int lock;                  /* keeps the directory from being pruned while it is open */
 };
 

@@ -1,0 +1,93 @@
+/* A process of its own, which joins the sandbox's network namespace. Its listeners stay in the host's, and
+ * were opened by the launcher for the allowed ports alone, so it needs no policy. */
+#include "gateway/inbound.h"
+
+#include <fcntl.h>
+#include <linux/nsfs.h>
+#include <linux/sockios.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+
+#include "gateway/confine.h"
+#include "gateway/tunnel.h"
+#include "network/message.h"
+#include "network/sockets.h"
+
+static const struct timeval connect_limit = {.tv_sec = 60};
+
+struct visitor {
+    struct tunnels *tunnels;
+    int socket;
+    uint16_t port;
+    size_t tried; /* of localhost's addresses, since a server inside may have bound only one */
+};
+
+static void try_next_address(struct visitor *visitor);
+
+static void on_connected(int inside, short what, void *state)
+{
+    struct visitor *visitor = state;
+    if (what & EV_WRITE && tcp_error(inside) == 0) {
+        tunnel_start(visitor->tunnels, inside, visitor->socket);
+        free(visitor);
+    } else {
+        close(inside);
+        try_next_address(visitor);
+    }
+}
+
+static void try_next_address(struct visitor *visitor)
+{
+    struct loop *loop = visitor->tunnels->loop;
+    while (visitor->tried < LOCALHOST_COUNT) {
+        int inside = tcp_connect(&localhost_addresses[visitor->tried++], visitor->port);
+        if (inside >= 0 &&
+            event_base_once(loop->events, inside, EV_WRITE, on_connected, visitor, &connect_limit) == 0)
+            return;
+        close_descriptor(&inside);
+    }
+    tcp_reset(&visitor->socket);
+    loop_leave(loop);
+    free(visitor);
+}
+
+static void on_visitor(int listener, short what, void *state)
+{
+    (void)what;
+    struct tunnels *tunnels = state;
+    union socket_address local = {0};
+    CLEANUP(tcp_reset) int socket = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    AUTO_FREE struct visitor *visitor = malloc(sizeof *visitor);
+    if (socket < 0 || !visitor || getsockname(socket, &local.any, &(socklen_t){sizeof local}) < 0 ||
+        !loop_admit(tunnels->loop))
+        return;
+    *visitor = (struct visitor){tunnels, take_descriptor(&socket), socket_address_port(&local), 0};
+    try_next_address(TAKE(visitor));
+}
+
+/* Whoever made a user namespace has every capability in it, and a socket leads to both namespaces. */
+static enum status join_sandbox_network(struct error *error)
+{
+    AUTO_CLOSE int socket = DESCRIPTOR_DNS;
+    AUTO_CLOSE int network = ioctl(socket, SIOCGSKNS);
+    AUTO_CLOSE int user = network < 0 ? -1 : ioctl(network, NS_GET_USERNS);
+    if (user < 0 || setns(user, CLONE_NEWUSER) < 0 || setns(network, CLONE_NEWNET) < 0)
+        return error_system(error, "cannot join the sandbox's network namespace");
+    return STATUS_OK;
+}
+
+enum status serve_inbound(struct error *error)
+{
+    static struct loop loop;
+    static struct tunnels tunnels = {.loop = &loop};
+    int end = DESCRIPTOR_FIRST_LISTENER;
+    while (fcntl(end, F_GETFD) >= 0)
+        end++;
+    TRY(join_sandbox_network(error));
+    TRY(loop_open(&loop, error));
+    TRY(confine(&(struct confinement){0}, error));
+    for (int listener = DESCRIPTOR_FIRST_LISTENER; listener < end; listener++)
+        if (!watch(loop.events, listener, EV_READ | EV_PERSIST, NULL, on_visitor, &tunnels))
+            return error_system(error, "cannot watch for inbound connections");
+    return loop_run(&loop, error);
+}

@@ -1,0 +1,32 @@
+/* What the gateway reports to the launcher. */
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+#include "gateway/service.h"
+#include "system/channel.h"
+
+void gateway_record(const struct gateway *gateway, enum query_kind kind, const char *target,
+                    const struct decision *decision)
+{
+    if (decision->verdict == VERDICT_ALLOW && gateway->level < RECORD_LOG)
+        return;
+    uint8_t message[RECORD_MAX_SIZE];
+    size_t length =
+        record_encode(&(struct record){.kind = kind, .target = target, .decision = *decision}, message);
+    /* Nothing may pass unrecorded. */
+    if (!channel_send(gateway->records, message, length, -1))
+        _exit(EXIT_FAILURE);
+}
+
+bool denial_is_new(struct recent_denial *recent, const char *target, bool ipv6, bool by_family)
+{
+    time_t now = time(NULL);
+    if (strcmp(recent->target, target) == 0 && now - recent->second <= 1 &&
+        !(by_family && recent->ipv6 == ipv6))
+        return false;
+    snprintf(recent->target, sizeof recent->target, "%s", target);
+    recent->ipv6 = ipv6;
+    recent->second = now;
+    return true;
+}

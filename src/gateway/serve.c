@@ -1,0 +1,69 @@
+/* Starts a serving gateway. It is confined before it reads a byte from the sandbox or the network. */
+#include <malloc.h>
+
+#include "base/path.h"
+#include "gateway/admission.h"
+#include "gateway/authority.h"
+#include "gateway/confine.h"
+#include "gateway/resolver.h"
+#include "network/message.h"
+#include "system/file.h"
+
+static enum status read_startup(struct arena *arena, struct startup *startup, struct gateway *gateway,
+                                struct error *error)
+{
+    AUTO_CLOSE int file = DESCRIPTOR_STARTUP;
+    AUTO_TEXT struct text message = {0};
+    TRY(file_read_all(file, STARTUP_MAX_SIZE, &message, error));
+    const char *kept = arena_copy_bytes(arena, text_string(&message), message.length);
+    if (!kept)
+        return error_no_memory(error);
+    struct cursor bytes = cursor_over(kept, message.length);
+    struct sandbox *sandbox;
+    TRY(startup_decode(&bytes, arena, startup, &sandbox, error));
+    *gateway = (struct gateway){.sandbox = sandbox,
+                                .secrets = (char *const *)startup->variables.items,
+                                .level = startup->level,
+                                .records = DESCRIPTOR_RECORDS};
+    return STATUS_OK;
+}
+
+/* Roots are read one at a time, as chains need them: parsing all of them takes longer than most runs. */
+static enum status load_trust(const char *directory, struct arena *arena, struct gateway *gateway,
+                              const char **roots, struct error *error)
+{
+    const char *authority = path_join(arena, directory, TRUST_AUTHORITY);
+    if (!authority || !(*roots = path_join(arena, directory, TRUST_ROOTS)))
+        return error_no_memory(error);
+    TRY(authority_load(authority, &gateway->authority, error));
+    /* OpenSSL would split the directory's own name at a colon. */
+    if (chdir(*roots) < 0)
+        return error_system(error, "cannot enter %s", *roots);
+    if (!(gateway->roots = X509_STORE_new()) || !X509_STORE_load_path(gateway->roots, "."))
+        return error_openssl(error, "cannot load the roots");
+    return STATUS_OK;
+}
+
+enum status serve(struct error *error)
+{
+    /* All of this lasts as long as the process. */
+    static struct arena arena;
+    static struct startup startup;
+    static struct service service = {.tunnels.loop = &service.loop};
+    const char *roots = NULL;
+    /* Inspection takes and frees a large buffer for each read, which must not reach the kernel each time. */
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    mallopt(M_TRIM_THRESHOLD, 4 << 20);
+    TRY(read_startup(&arena, &startup, &service.gateway, error));
+    TRY(proxies_read(service.gateway.secrets, &arena, &service.proxies, error));
+    if (*startup.trust_directory)
+        TRY(load_trust(startup.trust_directory, &arena, &service.gateway, &roots, error));
+    TRY(loop_open(&service.loop, error));
+    service.gateway.events = service.loop.events;
+    TRY(confine(&(struct confinement){.resolves_names = true, .readable = roots}, error));
+
+    TRY(lookups_new(service.loop.events, &startup.answers, &service.lookups, error));
+    TRY(resolver_serve_datagrams(&service, DESCRIPTOR_DNS, error));
+    TRY(admission_serve(&service, DESCRIPTOR_REQUESTS, error));
+    return loop_run(&service.loop, error);
+}
