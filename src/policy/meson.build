@@ -1,12 +1,8 @@
 policy_sources = files(
   'address.c', 'bind.c', 'decision.c', 'endpoints.c', 'environment.c', 'glob.c', 'host.c', 'injection.c',
-  'network.c', 'parse.c', 'parse_network.c', 'parse_path.c', 'paths.c', 'pattern.c', 'policy.c', 'readings.c',
-  'record.c', 'request.c', 'requirements.c', 'roots.c', 'rule.c', 'sandbox.c', 'trie.c', 'wire.c')
-foreach source : ['move.c', 'syscalls.c']
-  if fs.exists(source)
-    policy_sources += files(source)
-  endif
-endforeach
+  'move.c', 'network.c', 'parse.c', 'parse_network.c', 'parse_path.c', 'paths.c', 'pattern.c', 'policy.c',
+  'readings.c', 'record.c', 'request.c', 'requirements.c', 'roots.c', 'rule.c', 'sandbox.c', 'syscalls.c',
+  'trie.c', 'wire.c')
 
 policy = declare_dependency(
   dependencies: base,

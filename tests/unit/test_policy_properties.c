@@ -13,7 +13,7 @@ enum {
 };
 
 static const char *const names[] = {"a", "b", "ab", "aba"};
-static const char *const globs[] = {"a", "b", "ab", "*", "a*", "*a", "*b*", "a*a", "?", "[!a]*", "{a,b}"};
+static const char *const globs[] = {"a", "b", "ab", "*", "a*", "*a", "*b*", "a*a", "[ab]", "[!a]*", "{a,b}"};
 static const char *const hosts[] = {"*",         "a.test",     "*.test", "x.a.test",
                                     "localhost", "10.0.0.0/8", "[::/0]", "127.0.0.1"};
 static const char *const dialled[] = {"a.test",   "x.a.test", "b.example", "localhost",
