@@ -181,7 +181,11 @@ bool load_with(const struct load_options *options, struct loaded *loaded)
 bool load_policy(struct invocation *invocation, struct loaded *loaded)
 {
     struct load_options options = {0};
-    return load_options_read(invocation, &options) && load_with(&options, loaded);
+    if (load_options_read(invocation, &options) && load_with(&options, loaded))
+        return true;
+    if (loaded->config.diagnostics.status == STATUS_UNTRUSTED && !invocation->command->runs_program)
+        print_line(stderr, "To try it out first, add `--assume-trusted` to `check`, `show` or `explain`.");
+    return false;
 }
 
 void loaded_release(struct loaded *loaded)

@@ -93,6 +93,8 @@ static void print_heading(const struct origin *origin, const struct origin *prev
     fputs(colour ? "\n\033[1m" : "\n", stdout);
     if (origin->layer == LAYER_OPTION || origin->layer == LAYER_PROTECTED)
         print_line(stdout, origin->layer == LAYER_OPTION ? "command line" : "protected paths");
+    else if (origin->layer != LAYER_FRAGMENT && same_text(layer_name(origin->layer), origin->fragment))
+        print_line(stdout, "%s", origin->fragment);
     else
         print_line(stdout, "%s '%s'", layer_name(origin->layer), origin->fragment);
     fputs(colour ? "\033[0m" : "", stdout);

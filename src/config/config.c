@@ -246,10 +246,11 @@ static enum status check_approval(struct loader *loader, struct workspace_file *
     file->approved = trust_covers(&approved, &file->source);
     if (file->approved)
         return STATUS_OK;
-    return error_set(
-        error, STATUS_UNTRUSTED, "%s %s: review it, then run `wardcell trust`%s", file->source.name,
-        approved.name ? "has changed since it was approved" : "grants access, and is not approved yet",
-        loader->config->runtime.workspace_is_default ? "" : " in its directory");
+    return error_set(error, STATUS_UNTRUSTED, "%s %s: review it, then run `wardcell trust`%s",
+                     file->source.name,
+                     approved.name ? "has changed since it was approved"
+                                   : "holds more than denies, and is not approved yet",
+                     loader->config->runtime.workspace_is_default ? "" : " in its directory");
 }
 
 static enum status check_approvals(struct loader *loader, struct error *error)

@@ -12,7 +12,7 @@
 enum {
     GIT_FILE_LIMIT = 1 << 20,
     SUBMODULE_MAX_DEPTH = 8,
-    SUBMODULE_MAX_COUNT = 4096,
+    POINTER_MAX_COUNT = 4096,
 };
 
 /* An unusable file or path reads as NULL, which only narrows the result. Other failures stick. */
@@ -167,6 +167,15 @@ static bool add_repository(struct search *search, const char *directory)
     return true;
 }
 
+static void add_pointer(struct search *search, const char *pointer)
+{
+    if (search->layout->pointers.count >= POINTER_MAX_COUNT)
+        search->status =
+            error_set(search->error, STATUS_LIMIT, "%s has more than %d submodules and worktrees",
+                      search->root, POINTER_MAX_COUNT);
+    add(search, &search->layout->pointers, pointer);
+}
+
 static void add_submodule_pointers(struct search *search, const char *directory, unsigned depth)
 {
     struct strings *pointers = &search->layout->pointers;
@@ -177,11 +186,25 @@ static void add_submodule_pointers(struct search *search, const char *directory,
         if (type_of(pointer) != S_IFREG || !is_inside(search, submodule) ||
             strings_contain(pointers, pointer))
             continue;
-        if (pointers->count >= SUBMODULE_MAX_COUNT)
-            search->status = error_set(search->error, STATUS_LIMIT, "%s has more than %d submodules",
-                                       search->root, SUBMODULE_MAX_COUNT);
-        add(search, pointers, pointer);
+        add_pointer(search, pointer);
         add_submodule_pointers(search, submodule, depth + 1);
+    }
+}
+
+/* Linked worktrees that are kept inside the project. */
+static void add_worktree_pointers(struct search *search, const char *directory)
+{
+    struct directory_entries entries = {0};
+    struct error ignored;
+    const char *worktrees = join(search, directory, "worktrees");
+    if (worktrees && host_list(worktrees, search->arena, &entries, &ignored) == STATUS_NO_MEMORY)
+        checked(search, NULL);
+    FOR_EACH(entry, &entries) {
+        const char *worktree = join(search, worktrees, entry->name);
+        const char *pointer = resolve(search, worktree, read_file(search, worktree, "gitdir"));
+        if (pointer && is_inside(search, pointer) && string_ends_with(pointer, "/.git") &&
+            type_of(pointer) == S_IFREG)
+            add_pointer(search, pointer);
     }
 }
 
@@ -208,6 +231,8 @@ enum status git_discover(const char *root, struct arena *arena, struct git_layou
     }
     if (!add_repository(&search, directory))
         add(&search, &layout->ignored, marker);
+    else
+        add_worktree_pointers(&search, directory);
     add_submodule_pointers(&search, root, 0);
     return search.status;
 }

@@ -6,7 +6,7 @@
 
 struct git_layout {
     struct strings directories;
-    struct strings pointers; /* `.git` files of the project and its submodules */
+    struct strings pointers; /* `.git` files of the project, and of submodules and worktrees inside it */
     struct strings ignored;  /* a `.git` that leads to nothing that counts */
 };
 
