@@ -1,0 +1,196 @@
+/* `wardcell diff`: loads the policy twice, once with each file in the role that its blocks give it. */
+#include "cli/diff.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/path.h"
+#include "cli/output.h"
+#include "lang/syntax.h"
+#include "system/file.h"
+
+/* A later role takes in the earlier ones: a workspace file may hold fragments, and any file may be empty. */
+enum role {
+    ROLE_FRAGMENTS,
+    ROLE_PROFILE,
+    ROLE_WORKSPACE,
+    ROLE_CEILING,
+};
+
+static const char *const role_blocks[] = {"fragment", "profile", "workspace", "ceiling"};
+
+struct version {
+    const char *name;
+    struct text content;
+    struct source source;
+    const struct node *root;
+    struct load_options options;
+    struct loaded loaded;
+    struct ceilings ceilings;
+};
+
+static void version_release(struct version *version)
+{
+    loaded_release(&version->loaded);
+    text_release(&version->content);
+}
+
+static enum status read_revisions(struct invocation *invocation, struct version *old, struct version *new,
+                                  struct error *error)
+{
+    struct runtime runtime = {0};
+    TRY(runtime_discover(&new->options.config.surroundings, &invocation->arena, &runtime, error));
+    if (runtime.paths.workspaces.count != 1)
+        return error_set(error, STATUS_INVALID, "--git compares the file of one workspace at a time");
+    const char *workspace = runtime.paths.workspaces.items[0];
+    const char *revision = option_value(invocation, "git");
+    old->name = arena_format(&invocation->arena, "%s:" WORKSPACE_FILE, revision);
+    new->name = path_join(&invocation->arena, workspace, WORKSPACE_FILE);
+    if (!old->name || !new->name)
+        return error_no_memory(error);
+    bool missing = false;
+    TRY(diff_read_revision(workspace, revision, &old->content, error));
+    return file_read(new->name, SOURCE_MAX_BYTES, &new->content, &missing, error);
+}
+
+/* The file may be a pipe, or /dev/null for no policy. */
+static enum status read_operand(const char *path, struct version *version, struct error *error)
+{
+    version->name = path;
+    AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    if (file < 0)
+        return error_system(error, "cannot read %s", path);
+    if (file_read_all(file, SOURCE_MAX_BYTES, &version->content, error) != STATUS_OK)
+        return error_wrap(error, "%s", path);
+    return STATUS_OK;
+}
+
+static enum status read_versions(struct invocation *invocation, struct version *old, struct version *new,
+                                 struct error *error)
+{
+    if (option_given(invocation, "git"))
+        return read_revisions(invocation, old, new, error);
+    TRY(read_operand(invocation->operands[0], old, error));
+    return read_operand(invocation->operands[1], new, error);
+}
+
+/* Raises `role` to what the file calls for. Prints its own errors. */
+static bool find_role(struct invocation *invocation, struct version *version, enum role *role)
+{
+    AUTO_DIAGNOSTICS struct diagnostics diagnostics = {0};
+    version->source = (struct source){version->name, text_string(&version->content), version->content.length};
+    if (syntax_parse(&version->source, SYNTAX_DROP_COMMENTS, &invocation->arena, &version->root,
+                     &diagnostics) != STATUS_OK) {
+        print_diagnostics(&diagnostics);
+        return false;
+    }
+    /* Were the workspace's own file added as fragments, both sides would hold it. */
+    if (strcmp(basename(version->name), WORKSPACE_FILE) == 0 && *role < ROLE_WORKSPACE)
+        *role = ROLE_WORKSPACE;
+    FOR_EACH_CHILD(block, version->root)
+        for (enum role candidate = *role; candidate < COUNT_OF(role_blocks); candidate++)
+            if (strcmp(block->text, role_blocks[candidate]) == 0)
+                *role = candidate;
+    return true;
+}
+
+/* Prints its own errors. */
+static bool load_request(struct version *version, enum role role)
+{
+    struct config_options *config = &version->options.config;
+    config->assume_trusted = true;
+    if (role == ROLE_WORKSPACE)
+        config->workspace_text = &version->source;
+    else if (role == ROLE_PROFILE)
+        config->profile_text = &version->source;
+    else if (version->root->children)
+        config->fragment_texts = (struct sources){&version->source, 1, 1};
+    return load_with(&version->options, &version->loaded);
+}
+
+static enum status compose_own_ceilings(struct version *version, struct error *error)
+{
+    struct loaded *loaded = &version->loaded;
+    size_t own = 0;
+    FOR_EACH_CHILD(block, version->root)
+        own++;
+    if (own == 0 || own > loaded->config.ceilings.count)
+        return error_set(error, STATUS_INVALID, "%s holds no ceiling to compare", version->name);
+    /* The machine's ceilings come first. One of them may be the very file that is being compared. */
+    const struct policies *all = &loaded->config.ceilings;
+    version->ceilings = (struct ceilings){(const struct policy *const *)all->items + all->count - own, own};
+    TRY(compose_ceilings(&version->ceilings, &loaded->sandbox, error));
+    return locate_paths(loaded->sandbox, &loaded->config.runtime.paths, &loaded->located, error);
+}
+
+/* Prints its own errors. */
+static bool load_ceilings(struct version *version)
+{
+    struct error error;
+    struct config_options *config = &version->options.config;
+    config->profile = "none";
+    config->workspace_text = &(struct source){WORKSPACE_FILE, "", 0};
+    config->assume_trusted = true;
+    config->ceiling_texts = (struct sources){&version->source, 1, 1};
+    enum status status = config_load(config, &version->loaded.config, &error);
+    config->workspace_text = NULL;
+    if (status != STATUS_OK)
+        print_diagnostics(&version->loaded.config.diagnostics);
+    else if ((status = compose_own_ceilings(version, &error)) != STATUS_OK)
+        loaded_print_error(&version->loaded, &error);
+    return status == STATUS_OK;
+}
+
+static bool load_version(struct version *version, enum role role)
+{
+    return role == ROLE_CEILING ? load_ceilings(version) : load_request(version, role);
+}
+
+static int run_diff(struct invocation *invocation)
+{
+    bool from_git = option_given(invocation, "git");
+    if (invocation->operand_count != (from_git ? 0 : 2))
+        return command_misused(invocation, "give two files, OLD and NEW, or else --git REV");
+
+    struct error error;
+    CLEANUP(version_release) struct version old = {0};
+    CLEANUP(version_release) struct version new = {0};
+    if (!load_options_read(invocation, &new.options))
+        return EXIT_ERROR;
+    old.options = new.options;
+    if (read_versions(invocation, &old, &new, &error) != STATUS_OK)
+        return command_fail(invocation, &error);
+    enum role role = ROLE_FRAGMENTS;
+    if (!find_role(invocation, &old, &role) || !find_role(invocation, &new, &role))
+        return EXIT_ERROR;
+    if (from_git)
+        role = ROLE_WORKSPACE;
+    if (!load_version(&old, role) || !load_version(&new, role))
+        return EXIT_ERROR;
+
+    AUTO_DIFFERENCE struct difference difference = {0};
+    if (diff_compare(&old.loaded, &new.loaded, &difference, &error) != STATUS_OK ||
+        compare_roots(&old.ceilings, &new.ceilings, &difference, &error) != STATUS_OK ||
+        diff_show(&difference, option_given(invocation, "json"), &error) != STATUS_OK)
+        return command_fail(invocation, &error);
+    return difference.widens.count > 0 ? EXIT_NO : EXIT_YES;
+}
+
+static const struct command_option options[] = {
+    {.name = "git", .value = "REV", .help = "Compare the workspace's " WORKSPACE_FILE " with that revision"},
+    {.name = "json", .help = "Print the changes as JSON"},
+    {0},
+};
+
+const struct command command_diff = {
+    .name = "diff",
+    .summary = "Decide whether one policy file permits anything that another does not",
+    .operands = "OLD NEW",
+    .details =
+        "OLD and NEW hold fragments, a profile, a workspace block or ceilings.\n"
+        "Exits 0 if NEW is no wider, 1 if it is wider or that cannot be ruled out, and 2 after an error.\n",
+    .options = options,
+    .most_operands = 2,
+    .takes_policy = true,
+    .run = run_diff,
+};

@@ -1,0 +1,155 @@
+/* The part of `wardcell diff` that `wardcell trust` shares: compare, then print. */
+#include "cli/diff.h"
+
+#include "cli/output.h"
+#include "cli/query.h"
+
+static enum status explain_allows(const struct loaded *loaded, const struct change *change, bool *allowed,
+                                  struct error *error)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct answer answer;
+    size_t count = 0;
+    while (change->example[count])
+        count++;
+    TRY(query_answer(loaded, change->example, count, &arena, &answer, error));
+    *allowed = answer.decision.verdict == VERDICT_ALLOW;
+    return STATUS_OK;
+}
+
+/* `explain` also follows this machine's links and heeds --resolve, so it has the last word on what is a
+ * witness. The change stands either way. */
+static enum status check_witnesses(const struct changes *changes, const struct loaded *before,
+                                   const struct loaded *after, struct error *error)
+{
+    FOR_EACH(item, changes) {
+        struct change *change = *item;
+        bool was_allowed = true;
+        bool is_allowed = false;
+        if (!change->is_witness && !change->resolve)
+            continue;
+        enum status status = explain_allows(before, change, &was_allowed, error);
+        if (status == STATUS_OK)
+            status = explain_allows(after, change, &is_allowed, error);
+        if (status == STATUS_NO_MEMORY)
+            return status;
+        change->is_witness = is_allowed && !was_allowed;
+        if (change->is_witness)
+            change->resolve = NULL;
+    }
+    return STATUS_OK;
+}
+
+static enum status compare_elsewhere(const struct loaded *old, const struct loaded *new,
+                                     const struct scenario *scenario, struct difference *difference,
+                                     struct error *error)
+{
+    AUTO_LOCATED struct located old_located = {0};
+    AUTO_LOCATED struct located new_located = {0};
+    TRY(locate_paths(old->sandbox, &scenario->runtime, &old_located, error));
+    TRY(locate_paths(new->sandbox, &scenario->runtime, &new_located, error));
+    return compare_in_scenario(&(struct sides){old_located.context, new_located.context}, scenario,
+                               difference, error);
+}
+
+enum status diff_compare(const struct loaded *old, const struct loaded *new, struct difference *difference,
+                         struct error *error)
+{
+    struct sides sides = {old->located.context, new->located.context};
+    struct scenarios scenarios = {0};
+    TRY(compare_sides(&sides, difference, error));
+    TRY(check_witnesses(&difference->widens, old, new, error));
+    TRY(check_witnesses(&difference->narrows, new, old, error));
+    TRY(compare_scenarios(&sides, difference, &scenarios, error));
+    FOR_EACH(scenario, &scenarios)
+        TRY(compare_elsewhere(old, new, scenario, difference, error));
+    return STATUS_OK;
+}
+
+static json_t *json_from_example(const struct change *change, bool wanted)
+{
+    if (!wanted || !change->example[0])
+        return json_null();
+    json_t *words = json_array();
+    for (const char *const *word = change->example; *word; word++)
+        if (json_array_append_new(words, json_from_text(*word)) < 0) {
+            json_decref(words);
+            return NULL;
+        }
+    return words;
+}
+
+static json_t *json_from_changes(const struct changes *changes)
+{
+    AUTO_JSON json_t *array = json_array();
+    FOR_EACH(item, changes) {
+        const struct change *change = *item;
+        json_t *object =
+            json_pack("{so so so so so}", "query", json_from_example(change, change->is_witness), "rule",
+                      json_from_rule(change->rule), "example", json_from_example(change, true), "resolve",
+                      json_from_text(change->resolve), "note", json_from_text(change->note));
+        if (json_array_append_new(array, object) < 0)
+            return NULL;
+    }
+    return TAKE(array);
+}
+
+static void append_rule(struct text *line, const struct change *change)
+{
+    text_append(line, change->rule_is_old ? "- " : "+ ");
+    rule_append_text(line, &change->rule->source);
+    text_append(line, "  (");
+    rule_append_place(line, &change->rule->source);
+    text_append(line, ")");
+}
+
+static void append_example(struct text *line, const struct change *change)
+{
+    for (const char *const *word = change->example; *word; word++)
+        text_format(line, "%s%s", word == change->example ? "" : " ", *word);
+    if (change->resolve)
+        text_format(line, ", with --resolve %s", change->resolve);
+    if (change->note)
+        text_format(line, "%s%s", change->example[0] ? ": " : "", change->note);
+}
+
+static enum status print_changes(const char *heading, const struct changes *changes, struct error *error)
+{
+    if (changes->count > 0)
+        print_line(stdout, "%s", heading);
+    FOR_EACH(change, changes) {
+        AUTO_TEXT struct text line = {0};
+        if ((*change)->rule && (change == changes->items || change[-1]->rule != (*change)->rule)) {
+            append_rule(&line, *change);
+            print_line(stdout, "  %s", text_string(&line));
+            text_truncate(&line, 0);
+        }
+        append_example(&line, *change);
+        TRY(text_status(&line, error));
+        print_line(stdout, "%*s%s", (*change)->rule ? 6 : 2, "", text_string(&line));
+    }
+    return STATUS_OK;
+}
+
+enum status diff_show(const struct difference *difference, bool json, struct error *error)
+{
+    if (json)
+        return print_json(stdout,
+                          json_pack("{so so}", "widens", json_from_changes(&difference->widens), "narrows",
+                                    json_from_changes(&difference->narrows)),
+                          error);
+    TRY(print_changes("Wider. Only the new policy permits:", &difference->widens, error));
+    if (difference->widens.count == 0)
+        print_line(stdout, "%s",
+                   difference->narrows.count > 0 ? "No wider." : "No change in what is permitted.");
+    return print_changes("Only the old policy permits:", &difference->narrows, error);
+}
+
+enum status diff_print(const struct loaded *old, const struct loaded *new, bool json, bool *wider,
+                       struct error *error)
+{
+    AUTO_DIFFERENCE struct difference difference = {0};
+    TRY(diff_compare(old, new, &difference, error));
+    *wider = difference.widens.count > 0;
+    return diff_show(&difference, json, error);
+}

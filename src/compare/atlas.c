@@ -1,0 +1,266 @@
+#include "compare/atlas.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    LOOKUP_WORK = 40,
+    NAT64_OFFSET = 12,
+    SIX_TO_FOUR_OFFSET = 2,
+};
+
+static const enum rule_kind network_kinds[] = {RULE_ALLOW_TCP,    RULE_ALLOW_REQUEST, RULE_INJECT_HEADER,
+                                               RULE_DENY_REQUEST, RULE_DENY_TCP,      RULE_ALLOW_LOCAL};
+
+void atlas_release(struct atlas *atlas)
+{
+    trie_release(&atlas->trie);
+    arena_release(&atlas->arena);
+}
+
+static bool allocated(struct atlas *atlas, bool succeeded)
+{
+    return work_allocated(&atlas->comparison->work, succeeded);
+}
+
+/* Returns whether the name was unknown. */
+static bool learn_name(struct atlas *atlas, const char *name)
+{
+    void **place = table_place(&atlas->known_names, &atlas->arena, name, strlen(name));
+    if (!allocated(atlas, place) || *place)
+        return false;
+    *place = atlas;
+    return true;
+}
+
+static void add_name(struct atlas *atlas, const char *name)
+{
+    if (!learn_name(atlas, name))
+        return;
+    const char *copy = arena_copy(&atlas->arena, name);
+    allocated(atlas, copy && LIST_APPEND(&atlas->arena, &atlas->names, copy));
+}
+
+/* Adds a name that no rule spells, directly below `parent`, or with one label if that is NULL. */
+static void add_fresh_name(struct atlas *atlas, const char *parent)
+{
+    static const char labels[] = "xyzabcdefghijklmnopqrstuvw0123456789-_";
+    size_t count = atlas->names.count;
+    for (size_t i = 0; atlas->names.count == count && work_spend(&atlas->comparison->work, LOOKUP_WORK);
+         i++) {
+        char name[HOST_NAME_SIZE];
+        int length = i < sizeof labels - 1 ? snprintf(name, sizeof name, "%c", labels[i])
+                                           : snprintf(name, sizeof name, "%c%zu", labels[i % 26], i / 26);
+        if (parent &&
+            snprintf(name + length, sizeof name - length, ".%s", parent) >= (int)sizeof name - length)
+            return;
+        if (host_name_is_valid(name))
+            add_name(atlas, name);
+    }
+}
+
+static void add_address(struct atlas *atlas, struct address address)
+{
+    allocated(atlas, LIST_APPEND(&atlas->arena, &atlas->addresses, address));
+}
+
+/* An IPv4 address is also judged inside the IPv6 addresses that embed it. */
+static void add_boundary(struct atlas *atlas, struct address address)
+{
+    add_address(atlas, address);
+    if (!address_is_ipv4(&address))
+        return;
+    struct address nat64 = {{0x00, 0x64, 0xff, 0x9b}};
+    struct address six_to_four = {{0x20, 0x02}};
+    memcpy(nat64.bytes + NAT64_OFFSET, address.bytes + IPV4_PREFIX / 8, 4);
+    memcpy(six_to_four.bytes + SIX_TO_FOUR_OFFSET, address.bytes + IPV4_PREFIX / 8, 4);
+    add_address(atlas, nat64);
+    add_address(atlas, six_to_four);
+}
+
+/* Adds the first address of a range, and the first one after it. */
+static void add_range(struct atlas *atlas, const struct address_range *range)
+{
+    struct address after = range->base;
+    unsigned carry = range->prefix > 0 ? 0x80U >> (range->prefix - 1) % 8 : 0;
+    for (size_t i = (range->prefix + 7) / 8; i-- > 0; carry >>= 8) {
+        carry += after.bytes[i];
+        after.bytes[i] = (uint8_t)carry;
+    }
+    add_boundary(atlas, range->base);
+    add_boundary(atlas, after);
+}
+
+/* IPv4 first, since it makes the more familiar examples. */
+static int compare_addresses(const void *left, const void *right)
+{
+    int order = address_is_ipv4(right) - address_is_ipv4(left);
+    return order != 0 ? order : memcmp(left, right, sizeof(struct address));
+}
+
+static void finish_addresses(struct atlas *atlas)
+{
+    /* The unspecified addresses and those of `localhost` each have rules of their own. */
+    static const struct address_range single[] = {{{{[10] = 0xff, 0xff}}, 128},
+                                                  {{{[10] = 0xff, 0xff, 127, 0, 0, 1}}, 128},
+                                                  {{{0}}, 128},
+                                                  {{{[15] = 1}}, 128}};
+    for (size_t i = 0; i < COUNT_OF(single); i++)
+        add_range(atlas, &single[i]);
+    for (size_t i = 0; address_class_range(i); i++)
+        add_range(atlas, address_class_range(i));
+    if (atlas->addresses.count == 0)
+        return;
+    struct address *items = atlas->addresses.items;
+    qsort(items, atlas->addresses.count, sizeof *items, compare_addresses);
+    size_t kept = 1;
+    FOR_EACH(address, &atlas->addresses)
+        if (memcmp(address, &items[kept - 1], sizeof *address) != 0)
+            items[kept++] = *address;
+    atlas->addresses.count = kept;
+}
+
+/* Where a table keeps the rules that are spelled like this one, in the same constraint. */
+static void **spelling_place(struct atlas *atlas, struct table *spellings, const struct rule *rule)
+{
+    AUTO_TEXT struct text key = {0};
+    text_format(&key, "%u %d %s %s", rule->constraint, rule->source.kind,
+                rule->source.host ? rule->source.host : "", rule->source.value);
+    void **place = key.failed ? NULL : table_place(spellings, &atlas->arena, key.data, key.length);
+    allocated(atlas, place);
+    return place;
+}
+
+static void index_entry(struct atlas *atlas, struct entry given)
+{
+    enum rule_kind kind = given.rule->source.kind;
+    struct endpoints *endpoints = kind == RULE_ALLOW_LOCAL                  ? &atlas->locals
+                                  : rule_field(kind)->effect == EFFECT_DENY ? &atlas->denies
+                                                                            : &atlas->grants;
+    const struct trie_node *node =
+        endpoints_add(&atlas->trie, endpoints, &given.rule->network.host, given.ports);
+    void **place = node ? table_place(&atlas->entries_by_node, &atlas->arena, &node, sizeof node) : NULL;
+    if (place && !*place)
+        *place = ARENA_NEW(&atlas->arena, struct entries);
+    struct entries *entries = place ? *place : NULL;
+    struct entry *entry = ARENA_NEW(&atlas->arena, struct entry);
+    if (allocated(atlas, entries && entry && LIST_APPEND(&atlas->arena, entries, entry)))
+        *entry = given;
+}
+
+static void index_rule(struct atlas *atlas, const struct rule *rule, bool is_after, bool is_shared)
+{
+    const struct host_pattern *host = &rule->network.host;
+    bool denies = rule_field(rule->source.kind)->effect == EFFECT_DENY;
+    for (unsigned i = 0; i < host->port_count; i++)
+        index_entry(atlas, (struct entry){rule, host->ports[i], is_after, !is_shared && is_after != denies});
+    if (host->kind == HOST_NAME)
+        add_name(atlas, host->name);
+    else if (host->kind == HOST_RANGE)
+        add_range(atlas, &host->range);
+}
+
+static struct rules network_rules(struct atlas *atlas, const struct side *side)
+{
+    struct rules rules = {0};
+    FOR_EACH_CONSTRAINT(index, side)
+    for (size_t i = 0; i < COUNT_OF(network_kinds); i++)
+        FOR_EACH(rule, side_rules(side, index, network_kinds[i]))
+            allocated(atlas, LIST_APPEND(&atlas->arena, &rules, *rule));
+    return rules;
+}
+
+static void index_side(struct atlas *atlas, const struct rules *rules, bool is_after,
+                       const struct rules *others)
+{
+    /* Without one of the ceilings, any grant may reach further than it did. */
+    bool lost_ceiling = sandbox_constraint_count(atlas->comparison->after.sandbox) <
+                        sandbox_constraint_count(atlas->comparison->before.sandbox);
+    struct table spellings = {0};
+    FOR_EACH(rule, others) {
+        void **place = spelling_place(atlas, &spellings, *rule);
+        if (place)
+            *place = atlas;
+    }
+    FOR_EACH(rule, rules) {
+        void **place = spelling_place(atlas, &spellings, *rule);
+        index_rule(atlas, *rule, is_after, place && *place && !lost_ceiling);
+    }
+}
+
+static void add_subdomains(struct atlas *atlas, const struct rules *rules)
+{
+    FOR_EACH(rule, rules) {
+        const struct host_pattern *host = &(*rule)->network.host;
+        const char *pattern =
+            host->kind == HOST_SUBDOMAINS ? arena_format(&atlas->arena, "*.%s", host->name) : "";
+        if (allocated(atlas, pattern) && pattern[0] && learn_name(atlas, pattern))
+            add_fresh_name(atlas, host->name);
+    }
+}
+
+void atlas_build(struct atlas *atlas)
+{
+    const struct rules before = network_rules(atlas, &atlas->comparison->before);
+    const struct rules after = network_rules(atlas, &atlas->comparison->after);
+    index_side(atlas, &after, true, &before);
+    index_side(atlas, &before, false, &after);
+    add_name(atlas, "localhost");
+    add_subdomains(atlas, &after);
+    add_subdomains(atlas, &before);
+    add_name(atlas, "example.com");
+    add_fresh_name(atlas, NULL);
+    finish_addresses(atlas);
+}
+
+struct gathering {
+    struct atlas *atlas;
+    struct entries *entries;
+};
+
+static void gather(void *state, const struct trie_node *node)
+{
+    const struct gathering *gathering = state;
+    struct atlas *atlas = gathering->atlas;
+    const struct entries *found = table_find(&atlas->entries_by_node, &node, sizeof node);
+    if (!found || !work_spend(&atlas->comparison->work, found->count))
+        return;
+    FOR_EACH(entry, found)
+        allocated(atlas, LIST_APPEND(&atlas->arena, gathering->entries, *entry));
+}
+
+static struct endpoint_search search_in(const struct endpoints *endpoints, struct gathering *gathering)
+{
+    work_spend(&gathering->atlas->comparison->work, LOOKUP_WORK);
+    return (struct endpoint_search){&gathering->atlas->trie, endpoints, 0, gather, gathering};
+}
+
+void atlas_find(struct atlas *atlas, const struct destination *destination, struct entries *entries)
+{
+    struct gathering gathering = {atlas, entries};
+    struct endpoint_search grants = search_in(&atlas->grants, &gathering);
+    struct endpoint_search denies = search_in(&atlas->denies, &gathering);
+    endpoints_find_grants(&grants, destination);
+    endpoints_find_denies(&denies, &(struct resolved){.destination = destination});
+}
+
+void atlas_find_for_answer(struct atlas *atlas, const struct address *answer, struct entries *entries)
+{
+    struct gathering gathering = {atlas, entries};
+    struct endpoint_search denies = search_in(&atlas->denies, &gathering);
+    struct endpoint_search locals = search_in(&atlas->locals, &gathering);
+    struct address inner = address_unwrap(answer);
+    endpoints_find_denies(&denies,
+                          &(struct resolved){.destination = &(struct destination){.address = *answer}});
+    endpoints_find_ranges(&locals, answer);
+    if (memcmp(&inner, answer, sizeof inner) != 0)
+        endpoints_find_ranges(&locals, &inner);
+}
+
+void atlas_select(struct atlas *atlas, const struct entries *entries, uint16_t port, struct entries *selected)
+{
+    work_spend(&atlas->comparison->work, entries->count);
+    FOR_EACH(entry, entries)
+        if (port >= (*entry)->ports.low && port <= (*entry)->ports.high)
+            allocated(atlas, LIST_APPEND(&atlas->arena, selected, *entry));
+}

@@ -1,0 +1,76 @@
+/* What one sandbox permits and another does not, judged by what their patterns match. No I/O. */
+#pragma once
+
+#include "compare/table.h"
+#include "policy/paths.h"
+
+enum {
+    QUERY_MAX_WORDS = 3
+};
+
+/* Something that one side alone permits. */
+struct change {
+    const struct rule *rule; /* a grant of that side, or a deny of the other */
+    bool rule_is_old;
+    /* A query of `explain` that it applies to, ending with NULL. May be empty. */
+    const char *example[QUERY_MAX_WORDS + 1];
+    bool is_witness;     /* `explain` answers the example differently for the two sides, here and now */
+    const char *resolve; /* or would, given this value of --resolve; may be NULL */
+    const char *note;    /* what the example does not say; may be NULL */
+};
+
+struct changes {
+    LIST_OF(struct change *);
+    struct table by_rule;
+};
+
+/* Starts zeroed. It borrows the rules from the sandboxes. */
+struct difference {
+    struct arena arena;
+    struct changes widens;
+    struct changes narrows;
+};
+
+#define AUTO_DIFFERENCE __attribute__((cleanup(difference_release)))
+
+void difference_release(struct difference *difference);
+
+struct sides {
+    const struct path_context *old;
+    const struct path_context *new;
+};
+
+/* Adds every change, at most one for each rule and kind of query. What cannot be proved the same within
+ * the work limit is a change too. */
+enum status compare_sides(const struct sides *sides, struct difference *difference,
+                          struct error *error) MUST_USE;
+
+/* Other values for the roots, under which two policies that agree on this machine may not. */
+struct scenario {
+    struct path_runtime runtime;
+    const char *condition; /* such as "where ${env.DATA} is unset" */
+};
+
+struct scenarios {
+    LIST_OF(struct scenario);
+};
+
+/* Lists the scenarios worth trying. They live in the difference's arena. */
+enum status compare_scenarios(const struct sides *sides, struct difference *difference,
+                              struct scenarios *scenarios, struct error *error) MUST_USE;
+/* Adds the changes to paths between sides that were bound to a scenario's runtime. */
+enum status compare_in_scenario(const struct sides *sides, const struct scenario *scenario,
+                                struct difference *difference, struct error *error) MUST_USE;
+
+/* The ceilings of one file. */
+struct ceilings {
+    const struct policy *const *items;
+    size_t count;
+};
+
+/* Makes a sandbox that permits all that the ceilings, at least one, would let any request have. */
+enum status compose_ceilings(const struct ceilings *ceilings, struct sandbox **sandbox,
+                             struct error *error) MUST_USE;
+/* Adds the changes to `workspace_roots`, which that sandbox does not hold. */
+enum status compare_roots(const struct ceilings *old, const struct ceilings *new,
+                          struct difference *difference, struct error *error) MUST_USE;

@@ -1,0 +1,118 @@
+/* Compares which variables appear inside, and the values that are set. */
+#include <string.h>
+
+#include "compare/contest.h"
+#include "policy/ascii.h"
+#include "policy/environment.h"
+
+/* They appear unless they are denied. */
+static const char *const own_variables[] = {"WARDCELL", "PWD"};
+
+static void add_inherited(struct contest *contest, struct shapes *grants, const struct rule *rule)
+{
+    if (rule->inherit == INHERIT_ALL)
+        contest_add_text(contest, grants, rule, "*");
+    if (rule->inherit != INHERIT_CORE)
+        return;
+    for (const char *const *name = core_variables; *name; name++)
+        contest_add_text(contest, grants, rule, *name);
+    contest_add_text(contest, grants, rule, "LC_*");
+}
+
+static void take_stance(struct contest *contest, const struct side *side, struct stance *stance)
+{
+    contest_constraints(contest, stance, sandbox_constraint_count(side->sandbox));
+    for (size_t index = 0; index < stance->grants.count; index++) {
+        struct shapes *grants = &stance->grants.items[index];
+        FOR_EACH(rule, side_rules(side, index, RULE_ENV_INHERIT))
+            add_inherited(contest, grants, *rule);
+        FOR_EACH(rule, side_rules(side, index, RULE_ENV_ALLOW))
+            contest_add(contest, grants, (struct shape){*rule, .head = &(*rule)->variable});
+        FOR_EACH(rule, side_rules(side, index, RULE_ENV_SET))
+            contest_add_text(contest, grants, *rule, (*rule)->source.name);
+        FOR_EACH(rule, side_rules(side, index, RULE_ENV_DENY))
+            contest_add(contest, &stance->denies,
+                        (struct shape){*rule, &(*rule)->variable, .ignores_case = true});
+    }
+}
+
+static bool confirm_name(const struct contest *contest, const struct rule *rule, const char *name)
+{
+    struct comparison *comparison = contest->comparison;
+    if (decide_variable(comparison->after.sandbox, name).verdict != VERDICT_ALLOW ||
+        decide_variable(comparison->before.sandbox, name).verdict == VERDICT_ALLOW)
+        return false;
+    report(comparison, QUERY_ENV, (struct change){rule, .example = {name}, .is_witness = true});
+    return true;
+}
+
+/* Capitals make the more familiar example. */
+static bool confirm_variable(const struct contest *contest, const struct rule *rule, const char *name)
+{
+    AUTO_FREE char *capitals = strdup(name);
+    for (char *letter = capitals; letter && *letter; letter++)
+        *letter = ascii_upper(*letter);
+    return (capitals && confirm_name(contest, rule, capitals)) || confirm_name(contest, rule, name);
+}
+
+static void compare_names(struct comparison *comparison)
+{
+    AUTO_CONTEST struct contest contest = {comparison, QUERY_ENV, .confirm = confirm_variable};
+    take_stance(&contest, &comparison->before, &contest.before);
+    take_stance(&contest, &comparison->after, &contest.after);
+    contest_add_text(&contest, &contest.excluded, NULL, "{,*=*}");
+    contest_add_text(&contest, &contest.awkward, NULL, "{[!A-Za-z_]*,*[!A-Za-z0-9_]*}");
+    for (size_t i = 0; i < COUNT_OF(own_variables); i++)
+        contest_add_text(&contest, &contest.excluded, NULL, own_variables[i]);
+    contest_run(&contest);
+    for (size_t i = 0; i < COUNT_OF(own_variables); i++)
+        report_if_gained(comparison, QUERY_ENV, own_variables[i],
+                         decide_variable(comparison->before.sandbox, own_variables[i]),
+                         decide_variable(comparison->after.sandbox, own_variables[i]));
+}
+
+/* Maps each name to the `set` rule whose value counts: that of the last constraint with one. */
+static struct table index_settings(struct comparison *comparison, const struct side *side,
+                                   struct arena *arena)
+{
+    struct table settings = {0};
+    FOR_EACH_CONSTRAINT(index, side)
+    FOR_EACH(rule, side_rules(side, index, RULE_ENV_SET)) {
+        void **place = table_place(&settings, arena, (*rule)->source.name, strlen((*rule)->source.name));
+        if (work_allocated(&comparison->work, place))
+            *place = (void *)*rule;
+    }
+    return settings;
+}
+
+static void compare_value(struct comparison *comparison, const char *name,
+                          const struct table *before_settings, const struct table *after_settings)
+{
+    const struct rule *before = table_find(before_settings, name, strlen(name));
+    const struct rule *after = table_find(after_settings, name, strlen(name));
+    if (decide_variable(comparison->before.sandbox, name).reason != REASON_GRANTED)
+        return;
+    enum reason reason = decide_variable(comparison->after.sandbox, name).reason;
+    struct change change = {after ? after : before, .example = {name}};
+    if (reason == REASON_GRANTED && !after)
+        change.note = "the launcher's value, in place of a set one";
+    else if (reason == REASON_GRANTED && (!before || strcmp(before->text, after->text) != 0))
+        change.note = "this value, in place of another";
+    else if (reason == REASON_NO_GRANT && comparison->after_is_new)
+        change.note = "no longer set, and a setting can restrict a program";
+    if (change.note && change.rule)
+        report(comparison, QUERY_ENV, change);
+}
+
+void compare_variables(struct comparison *comparison)
+{
+    compare_names(comparison);
+    AUTO_ARENA struct arena arena = {0};
+    const struct side *sides[] = {&comparison->before, &comparison->after};
+    const struct table before = index_settings(comparison, &comparison->before, &arena);
+    const struct table after = index_settings(comparison, &comparison->after, &arena);
+    for (size_t i = 0; i < COUNT_OF(sides); i++)
+        FOR_EACH_CONSTRAINT(index, sides[i])
+    FOR_EACH(rule, side_rules(sides[i], index, RULE_ENV_SET))
+        compare_value(comparison, (*rule)->source.name, &before, &after);
+}
