@@ -1,0 +1,214 @@
+/* `wardcell learn`: runs a command in a wide sandbox, and writes the fragment that the policy lacked. */
+#include "learn/learn.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/path.h"
+#include "cli/output.h"
+#include "cli/report.h"
+#include "cli/run.h"
+#include "config/builtin.h"
+#include "system/file.h"
+
+enum {
+    FRAGMENT_MODE = 0644
+};
+
+struct watcher {
+    struct lesson *lesson;
+    struct report *report;
+    bool started;
+};
+
+static void note_start(void *state)
+{
+    ((struct watcher *)state)->started = true;
+}
+
+static enum status note_record(void *state, const struct record *record, struct error *error)
+{
+    struct watcher *watcher = state;
+    TRY(report_record(watcher->report, record, error));
+    return lesson_record(watcher->lesson, record, error);
+}
+
+static bool is_policy_file(const struct sandbox *sandbox, const struct stat *file)
+{
+    const char *last = "";
+    for (uint32_t id = 0; sandbox_rule(sandbox, id); id++) {
+        const char *name = sandbox_rule(sandbox, id)->source.origin.file;
+        struct stat status;
+        if (!name || strcmp(name, last) == 0)
+            continue;
+        if (stat(name, &status) == 0 && status.st_dev == file->st_dev && status.st_ino == file->st_ino)
+            return true;
+        last = name;
+    }
+    return false;
+}
+
+/* Done before the run, which may be long, or not to be repeated. */
+static enum status check_output(struct invocation *invocation, const struct sandbox *sandbox,
+                                const char *path, struct error *error)
+{
+    struct stat status;
+    const char *directory = path_parent(&invocation->arena, path);
+    if (!directory)
+        return error_no_memory(error);
+    if (lstat(path, &status) < 0)
+        return errno == ENOENT && access(directory, W_OK | X_OK) == 0
+                   ? STATUS_OK
+                   : error_system(error, "cannot write %s", path);
+    if (!S_ISREG(status.st_mode))
+        return error_set(error, STATUS_INVALID, "%s exists, and is not a regular file", path);
+    if (is_policy_file(sandbox, &status))
+        return error_set(error, STATUS_INVALID,
+                         "%s is part of the policy, so its rules would be lost: choose another file", path);
+    if (!option_given(invocation, "force"))
+        return error_set(error, STATUS_INVALID, "%s exists: choose another file, or replace it with --force",
+                         path);
+    return access(directory, W_OK | X_OK) == 0 ? STATUS_OK : error_system(error, "cannot write %s", path);
+}
+
+static enum status create_file(const char *path, const struct text *content, struct error *error)
+{
+    AUTO_CLOSE int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, FRAGMENT_MODE);
+    if (file >= 0 && file_write_all(file, content->data, content->length) && fsync(file) == 0)
+        return STATUS_OK;
+    enum status status = error_system(error, "cannot write %s", path);
+    if (file >= 0)
+        unlink(path);
+    return status;
+}
+
+static bool is_built_in(const char *file_name)
+{
+    for (const struct builtin_file *builtin = builtin_files; builtin->file; builtin++)
+        if (strcmp(basename(builtin->file), file_name) == 0)
+            return true;
+    return false;
+}
+
+/* A fragment is found by the name of its file, so it takes that name if it can. */
+static const char *fragment_name(struct arena *arena, const char *path)
+{
+    const char *name = basename(path);
+    size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-_");
+    bool usable = name[0] >= 'a' && name[0] <= 'z' && strcmp(name + length, ".sbx") == 0;
+    const char *stem = usable && !is_built_in(name) ? arena_copy_bytes(arena, name, length) : NULL;
+    return stem ? stem : "learned";
+}
+
+static enum status save_lesson(struct invocation *invocation, struct lesson *lesson, const char *path,
+                               struct error *error)
+{
+    AUTO_TEXT struct text fragment = {0};
+    TRY(lesson_conclude(lesson, error));
+    TRY(lesson_write(lesson, fragment_name(&invocation->arena, path), invocation->operands[0], &fragment,
+                     error));
+    enum status status = option_given(invocation, "force")
+                             ? file_replace(path, fragment.data, fragment.length, FRAGMENT_MODE, error)
+                             : create_file(path, &fragment, error);
+    if (status != STATUS_OK)
+        print_source(stderr, fragment.data, fragment.length);
+    return status;
+}
+
+static void print_outcome(const struct lesson *lesson, const char *output, int exit_status)
+{
+    FOR_EACH(omission, &lesson->omissions)
+        print_warning("left out: %s", *omission);
+    if (exit_status != 0)
+        print_warning("the command failed with status %d, so it may need more than it got to use",
+                      exit_status);
+    size_t count = lesson->proposals.count;
+    if (count == 0)
+        print_line(stderr, "wardcell: wrote %s, with no rules", output);
+    else
+        print_line(stderr, "wardcell: wrote %zu rule%s to %s; read it, then use it with -f", count,
+                   count == 1 ? "" : "s", output);
+}
+
+static int learn(struct invocation *invocation, const struct loaded *narrow, const struct loaded *wide,
+                 const char *path)
+{
+    AUTO_LESSON struct lesson lesson = {.narrow = &narrow->located,
+                                        .wide = &wide->located,
+                                        .environment = environ,
+                                        .answers = &wide->answers};
+    AUTO_REPORT struct report report = {.sandbox = wide->sandbox};
+    struct watcher watcher = {.lesson = &lesson, .report = &report};
+    print_warning("learning: `%s` runs with wide access to your files, sockets and network; only denies and "
+                  "ceilings hold",
+                  invocation->operands[0]);
+    int exit_status =
+        run_loaded(wide, (struct launch_options){
+                             .arguments = invocation->operands,
+                             .level = RECORD_ALL,
+                             .observer = {.state = &watcher, .started = note_start, .record = note_record}});
+    if (exit_status != 0)
+        report_print_summary(&report);
+    if (!watcher.started)
+        return exit_status;
+
+    struct error error;
+    if (save_lesson(invocation, &lesson, path, &error) != STATUS_OK)
+        return command_fail(invocation, &error);
+    print_outcome(&lesson, option_value(invocation, "output"), exit_status);
+    return exit_status;
+}
+
+static enum status prepare(struct invocation *invocation, const struct loaded *narrow,
+                           struct config_options *options, const char **path, struct error *error)
+{
+    const struct path_runtime *runtime = path_context_runtime(narrow->located.context);
+    TRY(path_from(runtime->current, option_value(invocation, "output"), &invocation->arena, path, error));
+    TRY(check_output(invocation, narrow->sandbox, *path, error));
+    if (!LIST_APPEND(&invocation->arena, &options->protected_paths, *path))
+        return error_no_memory(error);
+    return lesson_widen(runtime, &invocation->arena, &options->rules, error);
+}
+
+static int run_learn(struct invocation *invocation)
+{
+    if (!option_given(invocation, "output"))
+        return command_misused(invocation, "name the file to write, with -o FILE");
+    if (!run_reserve_streams())
+        return command_misused(invocation, "cannot open /dev/null in place of a closed standard stream");
+
+    struct error error;
+    const char *path = NULL;
+    struct load_options options = {0};
+    AUTO_LOADED struct loaded narrow = {0};
+    AUTO_LOADED struct loaded wide = {0};
+    if (!load_options_read(invocation, &options) || !load_with(&options, &narrow))
+        return failure_status(invocation);
+    struct load_options wide_options = options;
+    if (prepare(invocation, &narrow, &wide_options.config, &path, &error) != STATUS_OK)
+        return command_fail(invocation, &error);
+    return load_with(&wide_options, &wide) ? learn(invocation, &narrow, &wide, path)
+                                           : failure_status(invocation);
+}
+
+static const struct command_option options[] = {
+    {.name = "output", .letter = 'o', .value = "FILE", .help = "Write the fragment here"},
+    {.name = "force", .help = "Replace FILE if it exists"},
+    {0},
+};
+
+const struct command command_learn = {
+    .name = "learn",
+    .summary = "Run a trusted command with wide access, and write the fragment that it needed",
+    .operands = "-o FILE -- COMMAND [ARGUMENT...]",
+    .details =
+        "The command may use any file, socket or host that no deny or ceiling forbids: learn only from\n"
+        "commands that you trust. The exit status is as for `wardcell run`.\n",
+    .options = options,
+    .least_operands = 1,
+    .most_operands = OPERANDS_UNLIMITED,
+    .takes_policy = true,
+    .runs_program = true,
+    .run = run_learn,
+};

@@ -1,0 +1,238 @@
+#include "learn/fold.h"
+
+#include <fts.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/path.h"
+
+enum {
+    FOLD_LEAST_ALL_USED = 3,
+    FOLD_LEAST_INSTALLED = 8,
+    FOLD_MOST_ENTRIES = 20000,
+};
+
+/* A directory above one of these is shared too. */
+static const char *const system_directories[] = {
+    "/boot",      "/dev",           "/etc",           "/home",           "/media",
+    "/mnt",       "/opt",           "/root",          "/run/user",       "/srv",
+    "/sys",       "/tmp",           "/usr/bin",       "/usr/lib",        "/usr/sbin",
+    "/usr/share", "/usr/local/bin", "/usr/local/lib", "/usr/local/sbin", "/usr/local/share",
+    "/var/cache", "/var/lib",       "/var/log",       "/var/tmp",
+};
+static const char *const home_directories[] = {
+    "bin", ".cache", ".config", ".local/bin", ".local/lib", ".local/share", ".local/state",
+};
+static const char *const directory_variables[] = {
+    "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_RUNTIME_DIR", "XDG_STATE_HOME",
+};
+
+static bool holds(const char *directory, const char *path)
+{
+    if (!path || path[0] != '/')
+        return false;
+    AUTO_FREE char *real = realpath(path, NULL);
+    return path_covers(directory, path) || (real && path_covers(directory, real));
+}
+
+static bool holds_home(const char *directory, const char *home)
+{
+    if (!home)
+        return false;
+    AUTO_ARENA struct arena arena = {0};
+    for (size_t i = 0; i < COUNT_OF(home_directories); i++) {
+        const char *path = path_join(&arena, home, home_directories[i]);
+        if (!path || holds(directory, path))
+            return true;
+    }
+    return holds(directory, home);
+}
+
+bool directory_is_shared(const struct lesson *lesson, const char *directory)
+{
+    const struct path_runtime *runtime = path_context_runtime(lesson->narrow->context);
+    for (size_t i = 0; i < COUNT_OF(system_directories); i++)
+        if (path_covers(directory, system_directories[i]))
+            return true;
+    for (size_t i = 0; i < COUNT_OF(directory_variables); i++)
+        if (holds(directory, environment_value(lesson->environment, directory_variables[i])))
+            return true;
+    FOR_EACH(root, &runtime->workspaces)
+        if (path_covers(directory, *root) && strcmp(directory, *root) != 0)
+            return true;
+    bool is_a_home = string_starts_with(directory, "/home/") && !strchr(directory + strlen("/home/"), '/');
+    return is_a_home || holds_home(directory, runtime->home) || holds_home(directory, runtime->account_home);
+}
+
+struct folding {
+    struct lesson *lesson;
+    struct arena arena;
+    struct table by_path[QUERY_KIND_COUNT]; /* to the real path */
+};
+
+static bool index_grant(struct folding *folding, const struct grant *grant)
+{
+    void **place =
+        table_place(&folding->by_path[grant->kind], &folding->arena, grant->path, strlen(grant->path));
+    if (place)
+        *place = (void *)grant->real;
+    return place;
+}
+
+/* Where a grant of the first `length` bytes of `path` leads, if there is one that permits `kind`. */
+static const char *granted(const struct folding *folding, enum query_kind kind, const char *path,
+                           size_t length)
+{
+    const char *real = table_find(&folding->by_path[kind], path, length);
+    return real || kind != QUERY_READ ? real : table_find(&folding->by_path[QUERY_WRITE], path, length);
+}
+
+static bool is_redundant(const struct folding *folding, const struct grant *grant)
+{
+    size_t length = strlen(grant->path);
+    if (grant->kind == QUERY_READ && granted(folding, QUERY_WRITE, grant->path, length))
+        return true;
+    while (length-- > 1) {
+        const char *above =
+            grant->path[length] == '/' ? granted(folding, grant->kind, grant->path, length) : NULL;
+        if (above && path_covers(above, grant->real))
+            return true;
+    }
+    return false;
+}
+
+static bool is_public(const FTSENT *entry)
+{
+    bool is_ordinary = entry->fts_info == FTS_F || entry->fts_info == FTS_D || entry->fts_info == FTS_SL;
+    return is_ordinary && (entry->fts_level == FTS_ROOTLEVEL || entry->fts_name[0] != '.') &&
+           entry->fts_statp->st_uid != getuid() && (entry->fts_statp->st_mode & S_IROTH);
+}
+
+DEFINE_CLEANUP(FTS *, fts_close)
+
+/* Whether each file below a directory is granted already, or else, with `public_too`, is another account's
+ * and open to all. */
+static bool exposes_nothing(const struct folding *folding, const struct grant *directory, bool public_too)
+{
+    char *roots[] = {(char *)directory->path, NULL};
+    CLEANUP(fts_close_pointer) FTS *tree = fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
+    for (size_t seen = 0; tree && seen < FOLD_MOST_ENTRIES; seen++) {
+        errno = 0;
+        FTSENT *entry = fts_read(tree);
+        if (!entry)
+            return errno == 0;
+        if (entry->fts_info == FTS_DP)
+            continue;
+        if (granted(folding, directory->kind, entry->fts_path, entry->fts_pathlen))
+            fts_set(tree, entry, FTS_SKIP);
+        else if (public_too ? !is_public(entry) : entry->fts_info != FTS_D)
+            return false;
+    }
+    return false;
+}
+
+/* Adds a grant of `path`, above `used` others, if that is safe. */
+static enum status try_folding(struct folding *folding, struct grants *grants, struct grant directory,
+                               size_t used, struct error *error)
+{
+    AUTO_FREE char *real = used >= FOLD_LEAST_ALL_USED ? realpath(directory.path, NULL) : NULL;
+    directory.real = real;
+    if (!real || is_redundant(folding, &directory) || directory_is_shared(folding->lesson, real))
+        return STATUS_OK;
+    if (exposes_nothing(folding, &directory, false))
+        directory.note = "every file in it was used";
+    else if (directory.kind == QUERY_READ && used >= FOLD_LEAST_INSTALLED &&
+             exposes_nothing(folding, &directory, true))
+        directory.note = "many files in it were used, and anyone may read the rest";
+    else
+        return STATUS_OK;
+
+    struct arena *arena = &folding->lesson->arena;
+    if (!(directory.path = arena_copy(arena, directory.path)) ||
+        !(directory.real = arena_copy(arena, real)) || !index_grant(folding, &directory) ||
+        !LIST_APPEND(arena, grants, directory))
+        return error_no_memory(error);
+    return STATUS_OK;
+}
+
+/* How many of the first `count` sorted grants, from `first` on, are of its kind and below a directory. */
+static size_t count_below(const struct grants *grants, size_t first, size_t count, const char *directory)
+{
+    size_t end = first;
+    while (end < count && grants->items[end].kind == grants->items[first].kind &&
+           path_covers(directory, grants->items[end].path))
+        end++;
+    return end - first;
+}
+
+/* Tries, from the top down, each directory in which the grant at `first` is the first and where grants
+ * branch. One that only leads to another would make the rule no shorter. */
+static enum status fold_above(struct folding *folding, struct grants *grants, size_t first, size_t count,
+                              struct error *error)
+{
+    const struct grant grant = grants->items[first];
+    char *path = arena_copy(&folding->arena, grant.path);
+    if (!path)
+        return error_no_memory(error);
+    for (char *slash = strchr(path + 1, '/'), *next; slash; slash = next) {
+        next = strchr(slash + 1, '/');
+        if (next)
+            *next = '\0';
+        size_t in_child = count_below(grants, first, count, path);
+        if (next)
+            *next = '/';
+        *slash = '\0';
+        bool tried = first > 0 && grants->items[first - 1].kind == grant.kind &&
+                     path_covers(path, grants->items[first - 1].path);
+        size_t used = tried ? 0 : count_below(grants, first, count, path);
+        if (used > in_child)
+            TRY(try_folding(folding, grants, (struct grant){.kind = grant.kind, .path = path}, used, error));
+        *slash = '/';
+    }
+    return STATUS_OK;
+}
+
+static int compare_grants(const void *left_pointer, const void *right_pointer)
+{
+    const struct grant *left = left_pointer;
+    const struct grant *right = right_pointer;
+    if (left->kind != right->kind)
+        return (int)left->kind - (int)right->kind;
+    int order = path_compare(left->path, right->path);
+    return order != 0 ? order : !left->note - !right->note;
+}
+
+static void drop_redundant(const struct folding *folding, struct grants *grants)
+{
+    qsort(grants->items, grants->count, sizeof *grants->items, compare_grants);
+    size_t kept = 0;
+    FOR_EACH(grant, grants) {
+        struct grant *last = kept > 0 ? &grants->items[kept - 1] : NULL;
+        if (last && last->kind == grant->kind && strcmp(last->path, grant->path) == 0)
+            last->creates |= grant->creates;
+        else if (!is_redundant(folding, grant))
+            grants->items[kept++] = *grant;
+    }
+    grants->count = kept;
+}
+
+static enum status fold_all(struct folding *folding, struct grants *grants, struct error *error)
+{
+    FOR_EACH(grant, grants)
+        if (!index_grant(folding, grant))
+            return error_no_memory(error);
+    drop_redundant(folding, grants);
+    for (size_t i = 0, count = grants->count; i < count; i++)
+        if (grants->items[i].kind != QUERY_UNIX)
+            TRY(fold_above(folding, grants, i, count, error));
+    drop_redundant(folding, grants);
+    return STATUS_OK;
+}
+
+enum status grants_fold(struct lesson *lesson, struct grants *grants, struct error *error)
+{
+    struct folding folding = {.lesson = lesson};
+    enum status status = grants->count > 0 ? fold_all(&folding, grants, error) : STATUS_OK;
+    arena_release(&folding.arena);
+    return status;
+}

@@ -1,0 +1,11 @@
+if not is_variable('linux')
+  subdir_done()
+endif
+
+learn_dependencies = [compare, config, lang, linux]
+learn = declare_dependency(
+  dependencies: learn_dependencies,
+  link_with: static_library('learn',
+    'fold.c', 'fragment.c', 'interpreters.c', 'learn.c', 'network.c', 'paths.c',
+    dependencies: learn_dependencies))
+parts += learn

@@ -1,0 +1,207 @@
+/* Finds the file and socket grants that were lacking, and tries them out with the code that enforces them. */
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/path.h"
+#include "learn/fold.h"
+#include "learn/stages.h"
+
+/* A grant can bring into view a link that leads to another, so there may be several rounds. */
+enum {
+    MOST_ROUNDS = 8
+};
+
+struct study {
+    struct lesson *lesson;
+    struct grants needs; /* with paths as the command named them */
+    struct grants grants;
+    struct error *error;
+};
+
+static bool reaches_host(const struct decision *decision)
+{
+    return decision->verdict == VERDICT_ALLOW && decision->reason != REASON_PRIVATE;
+}
+
+/* Sets `lacking` to the path that a sandbox has no grant for, or to NULL if it meets the need. */
+static enum status find_lack(struct study *study, const struct located *located, const struct grant *need,
+                             const char **lacking)
+{
+    struct located_answer answer;
+    TRY(locate_decide(located, need->kind, need->path, &study->lesson->arena, &answer, study->error));
+    *lacking = reaches_host(&answer.decision) ? NULL : answer.real;
+    return STATUS_OK;
+}
+
+/* Sets `need->real` if the need is for something of the host's that the policy does not grant. */
+static enum status assess(struct study *study, struct grant *need)
+{
+    const char *lacking = NULL;
+    struct located_answer wide;
+    need->real = NULL;
+    TRY(find_lack(study, study->lesson->narrow, need, &lacking));
+    if (!lacking)
+        return STATUS_OK;
+    TRY(locate_decide(study->lesson->wide, need->kind, need->path, &study->lesson->arena, &wide,
+                      study->error));
+    if (reaches_host(&wide.decision))
+        need->real = wide.real;
+    return STATUS_OK;
+}
+
+static enum status keep_need(struct study *study, struct grant need)
+{
+    return LIST_APPEND(&study->lesson->arena, &study->needs, need) ? STATUS_OK
+                                                                   : error_no_memory(study->error);
+}
+
+static enum status consider(struct study *study, struct grant need)
+{
+    struct stat status;
+    TRY(assess(study, &need));
+    /* What is gone was removed by the command, and that calls for its directory. */
+    if (!need.real || stat(need.real, &status) < 0)
+        return STATUS_OK;
+    if (!S_ISDIR(status.st_mode) || !directory_is_shared(study->lesson, need.real))
+        return keep_need(study, need);
+    if (need.creates)
+        return STATUS_OK;
+    return lesson_omit(study->lesson, study->error, "it %s the directory %s, which holds too much to grant",
+                       need.kind == QUERY_READ ? "opened" : "changed", need.real);
+}
+
+static enum status consider_entry_change(struct study *study, const struct use *use)
+{
+    char *path = arena_copy(&study->lesson->arena, use->target);
+    for (size_t length = path ? strlen(path) : 0; length > 1 && path[length - 1] == '/'; length--)
+        path[length - 1] = '\0';
+    struct grant parent = {QUERY_WRITE, path ? path_parent(&study->lesson->arena, path) : NULL,
+                           .note = "entries were created, renamed or removed in it"};
+    if (!parent.path)
+        return error_no_memory(study->error);
+    TRY(assess(study, &parent));
+    if (!parent.real)
+        return STATUS_OK;
+
+    struct stat status;
+    if (lstat(path, &status) < 0)
+        status.st_mode = 0;
+    bool made_once = use->entry_changes == 1;
+    if (S_ISDIR(status.st_mode) && made_once)
+        return consider(study, (struct grant){QUERY_WRITE, path, .creates = true});
+    if (!directory_is_shared(study->lesson, parent.real))
+        return consider(study, parent);
+    if (S_ISREG(status.st_mode))
+        TRY(consider(study,
+                     (struct grant){QUERY_WRITE, path, .note = "must exist, and is written in place"}));
+    if (S_ISREG(status.st_mode) && made_once)
+        return STATUS_OK;
+    return lesson_omit(study->lesson, study->error,
+                       "it created, renamed or removed %s, which takes a grant of all of %s", path,
+                       parent.real);
+}
+
+static enum status gather_needs(struct study *study)
+{
+    FOR_EACH(item, &study->lesson->uses) {
+        const struct use *use = *item;
+        if ((use->kind != QUERY_READ && use->kind != QUERY_WRITE && use->kind != QUERY_UNIX) ||
+            use->target[0] != '/')
+            continue;
+        if (use->entry_changes > 0)
+            TRY(consider_entry_change(study, use));
+        else
+            TRY(consider(study, (struct grant){.kind = use->kind, .path = use->target}));
+    }
+    return STATUS_OK;
+}
+
+/* Appends the root that a path is below, if any, and returns the rest of the path. */
+static const char *append_root(struct text *text, const struct path_runtime *runtime, const char *path)
+{
+    const char *workspace = runtime->workspaces.count == 1 ? runtime->workspaces.items[0] : NULL;
+    const struct {
+        const char *name;
+        const char *value;
+    } roots[] = {{"$WORKSPACE", workspace}, {"~", runtime->home}};
+    for (size_t i = 0; i < COUNT_OF(roots); i++) {
+        /* A workspace at or above the home directory is only where the command happened to start. */
+        bool is_accidental = i == 0 && workspace && runtime->home && path_covers(workspace, runtime->home);
+        if (roots[i].value && roots[i].value[1] && !is_accidental && path_covers(roots[i].value, path)) {
+            text_append(text, roots[i].name);
+            return path + strlen(roots[i].value);
+        }
+    }
+    return path;
+}
+
+static enum status propose_grant(struct study *study, const struct grant *grant)
+{
+    struct lesson *lesson = study->lesson;
+    AUTO_TEXT struct text value = {0};
+    const char *rest = append_root(&value, path_context_runtime(lesson->narrow->context), grant->path);
+    bool exact = pattern_append_literal(&value, rest);
+    text_append(&value, grant->creates && exact ? "/" : "");
+    struct proposal proposal = {
+        .source.kind = grant->kind == QUERY_READ    ? RULE_ALLOW_READ
+                       : grant->kind == QUERY_WRITE ? RULE_ALLOW_WRITE
+                                                    : RULE_ALLOW_UNIX,
+        .source.value = value.failed ? NULL : arena_copy(&lesson->arena, text_string(&value)),
+        .note = exact ? grant->note : "each ? stands for a character that a policy cannot hold",
+    };
+    return proposal.source.value ? lesson_propose(lesson, proposal, study->error)
+                                 : error_no_memory(study->error);
+}
+
+static enum status propose_grants(struct study *study)
+{
+    TRY(grants_fold(study->lesson, &study->grants, study->error));
+    study->lesson->proposals.count = 0;
+    FOR_EACH(grant, &study->grants)
+        TRY(propose_grant(study, grant));
+    return STATUS_OK;
+}
+
+enum round {
+    ROUND_LINKS, /* first, since a rule that names a link grants what it leads to as well */
+    ROUND_ALL,
+    ROUND_LAST,
+};
+
+/* Adds a grant for each need that the proposals so far do not meet. */
+static enum status run_round(struct study *study, enum round round, bool *complete)
+{
+    struct lesson *lesson = study->lesson;
+    CLEANUP(sandbox_free_pointer) struct sandbox *trial = NULL;
+    AUTO_LOCATED struct located located = {0};
+    struct path_runtime runtime = *path_context_runtime(lesson->narrow->context);
+    runtime.environment = lesson->environment;
+    TRY(lesson_trial(lesson, &trial, study->error));
+    TRY(locate_paths(trial, &runtime, &located, study->error));
+
+    *complete = true;
+    FOR_EACH(need, &study->needs) {
+        struct grant grant = *need;
+        TRY(find_lack(study, &located, need, &grant.path));
+        *complete &= !grant.path;
+        if (!grant.path || (round == ROUND_LINKS && strcmp(grant.path, grant.real) == 0))
+            continue;
+        if (round == ROUND_LAST)
+            TRY(lesson_omit(lesson, study->error, "no rule was found that lets it %s %s",
+                            need->kind == QUERY_UNIX ? "connect to" : query_kind_name(need->kind),
+                            need->path));
+        else if (!LIST_APPEND(&lesson->arena, &study->grants, grant))
+            return error_no_memory(study->error);
+    }
+    return *complete ? STATUS_OK : propose_grants(study);
+}
+
+enum status learn_paths(struct lesson *lesson, struct error *error)
+{
+    struct study study = {.lesson = lesson, .error = error};
+    TRY(gather_needs(&study));
+    bool complete = study.needs.count == 0;
+    for (int i = 0; i <= MOST_ROUNDS && !complete; i++)
+        TRY(run_round(&study, i == 0 ? ROUND_LINKS : i < MOST_ROUNDS ? ROUND_ALL : ROUND_LAST, &complete));
+    return STATUS_OK;
+}
