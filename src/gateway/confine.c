@@ -18,8 +18,41 @@
 
 DEFINE_CLEANUP(scmp_filter_ctx, seccomp_release)
 
-static const char *const resolver_directories[] = {
-    "/etc", "/usr", "/lib", "/lib64", "/nix/store", "/gnu/store", "/run/systemd/resolve", "/var/lib/sss/mc",
+enum {
+    /* Newer than the oldest headers that this builds with. */
+    ABI_SCOPES = 6,
+    SCOPE_ABSTRACT_SOCKETS = 1 << 0,
+    ABI_UNIX_SOCKETS = 9,
+    ACCESS_CONNECT = 1 << 16,
+
+    ACCESS_READ = LANDLOCK_ACCESS_FS_READ_FILE,
+    ACCESS_OF_FIRST_ABI = (LANDLOCK_ACCESS_FS_MAKE_SYM << 1) - 1,
+};
+
+struct ruleset {
+    struct {
+        uint64_t files;
+        uint64_t network;
+        uint64_t scopes;
+    } handled;
+    int descriptor;
+};
+
+/* Whole directories, because network managers replace files in them during a run. */
+static const struct {
+    const char *directory;
+    uint64_t access;
+} resolver_needs[] = {
+    {"/etc", ACCESS_READ},
+    {"/usr", ACCESS_READ},
+    {"/lib", ACCESS_READ},
+    {"/lib64", ACCESS_READ},
+    {"/nix/store", ACCESS_READ},
+    {"/gnu/store", ACCESS_READ},
+    {"/run/systemd/resolve", ACCESS_READ | ACCESS_CONNECT},
+    {"/run/avahi-daemon", ACCESS_CONNECT},
+    {"/run/nscd", ACCESS_CONNECT},
+    {"/var/lib/sss/pipes", ACCESS_CONNECT},
 };
 
 /* A name that this architecture lacks has a number that matches nothing. */
@@ -114,33 +147,38 @@ static const struct {
     {SCMP_SYS(fcntl), 1, UINT32_MAX, F_SETPIPE_SZ},
 };
 
-static bool allow_reading(int ruleset, const char *directory)
+static bool allow(const struct ruleset *ruleset, const char *directory, uint64_t access)
 {
-    struct landlock_path_beneath_attr rule = {.allowed_access = LANDLOCK_ACCESS_FS_READ_FILE};
     AUTO_CLOSE int opened = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if ((rule.parent_fd = opened) < 0)
+    struct landlock_path_beneath_attr rule = {access & ruleset->handled.files, opened};
+    if (opened < 0)
         return errno == ENOENT || errno == ENOTDIR || errno == EACCES;
-    return syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) == 0;
+    return !rule.allowed_access ||
+           syscall(SYS_landlock_add_rule, ruleset->descriptor, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) == 0;
 }
 
-/* Whole directories, because network managers replace these files during a run. */
-static bool allow_resolver_files(int ruleset)
+static bool allow_resolver(const struct ruleset *ruleset)
 {
-    for (size_t i = 0; i < COUNT_OF(resolver_directories); i++)
-        if (!allow_reading(ruleset, resolver_directories[i]))
+    for (size_t i = 0; i < COUNT_OF(resolver_needs); i++)
+        if (!allow(ruleset, resolver_needs[i].directory, resolver_needs[i].access))
             return false;
     char real[PATH_MAX];
-    return (!realpath("/etc/resolv.conf", real) || allow_reading(ruleset, dirname(real))) &&
-           (!realpath("/etc/hosts", real) || allow_reading(ruleset, dirname(real)));
+    return (!realpath("/etc/resolv.conf", real) || allow(ruleset, dirname(real), ACCESS_READ)) &&
+           (!realpath("/etc/hosts", real) || allow(ruleset, dirname(real), ACCESS_READ));
 }
 
 static enum status restrict_files(const struct confinement *confinement, struct error *error)
 {
-    struct landlock_ruleset_attr handled = {.handled_access_fs = (LANDLOCK_ACCESS_FS_MAKE_SYM << 1) - 1};
-    AUTO_CLOSE int ruleset = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
-    if (ruleset < 0 || (confinement->resolves_names && !allow_resolver_files(ruleset)) ||
-        (confinement->readable && !allow_reading(ruleset, confinement->readable)) ||
-        syscall(SYS_landlock_restrict_self, ruleset, 0) < 0)
+    long abi = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
+    struct ruleset ruleset = {
+        .handled = {.files = ACCESS_OF_FIRST_ABI | (abi >= ABI_UNIX_SOCKETS ? ACCESS_CONNECT : 0),
+                    .scopes = abi >= ABI_SCOPES ? SCOPE_ABSTRACT_SOCKETS : 0}};
+    AUTO_CLOSE int descriptor =
+        (int)syscall(SYS_landlock_create_ruleset, &ruleset.handled, sizeof ruleset.handled, 0);
+    ruleset.descriptor = descriptor;
+    if (descriptor < 0 || (confinement->resolves_names && !allow_resolver(&ruleset)) ||
+        (confinement->readable && !allow(&ruleset, confinement->readable, ACCESS_READ)) ||
+        syscall(SYS_landlock_restrict_self, descriptor, 0) < 0)
         return error_system(error, "cannot confine the gateway with Landlock");
     return STATUS_OK;
 }

@@ -60,7 +60,8 @@ static int ask_diagnostics(int family, const struct address *address, uint16_t p
 /* A line is `slot: local:port remote:port state ...` in hexadecimal, and listeners come first. */
 static int read_table(int family, const struct address *address, uint16_t port)
 {
-    CLEANUP(fclose_pointer) FILE *table = fopen(family == AF_INET ? "/proc/net/tcp" : "/proc/net/tcp6", "re");
+    CLEANUP(fclose_pointer)
+    FILE *table = fopen(family == AF_INET ? "/proc/self/net/tcp" : "/proc/self/net/tcp6", "re");
     if (!table)
         return family == AF_INET6 && errno == ENOENT ? 0 : -1;
     char line[256], digits[4][9] = {0}, local[33], local_port[5], state[3];

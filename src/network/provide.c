@@ -50,6 +50,7 @@ static bool provide_resolver(struct arena *arena, struct provided_files *files)
     return add_content(arena, files, "/etc/resolv.conf", "nameserver " SANDBOX_ADDRESS_TEXT "\nsearch .\n") &&
            add_content(arena, files, "/etc/nsswitch.conf",
                        "passwd: files\ngroup: files\nhosts: files dns\n") &&
+           add_content(arena, files, "/etc/host.conf", "multi on\n") && /* both of localhost's addresses */
            add_content(
                arena, files, "/etc/hosts",
                arena_format(arena, "127.0.0.1 localhost %s\n::1 localhost ip6-localhost\n", own_name));

@@ -1,0 +1,289 @@
+"""The gateway as a process: when it starts and ends, what it gives up, and its limits under load."""
+import os
+import resource
+import shutil
+import signal
+import socket
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import LANDLOCK_ABI, wait_until
+from wires import Server, attempts, echo, net, script, words
+
+RULES = 'allow_tcp ["localhost:5000", "a.test:5000"] allow_local ["127.0.0.1/32"]'
+ON_REQUEST = script(
+    """
+    print("ready", flush=True)
+    for line in sys.stdin:
+        print(attempt(line.strip(), 5000), flush=True)
+    """
+)
+
+
+def start(box, command=ON_REQUEST, rules=RULES, executable=None, **settings):
+    process = box.start(
+        executable or box.executable,
+        "run",
+        *net(box, rules, a="127.0.0.1"),
+        "--",
+        *command,
+        stdin=subprocess.PIPE,
+        **settings,
+    )
+    assert process.stdout.readline() == "ready\n", process.stderr.read()
+    return process
+
+
+def ask(process, host="a.test"):
+    print(host, file=process.stdin, flush=True)
+    return process.stdout.readline().strip()
+
+
+def gateways(process):
+    children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    return [int(child) for child in children if status(child)["Name"] == "wardcell-gatewa"]
+
+
+def status(pid):
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return {name: value.strip() for name, value in (line.split(":", 1) for line in lines)}
+
+
+def has_ended(pid):
+    try:
+        return status(pid)["State"].startswith("Z")
+    except OSError:
+        return True
+
+
+def file_limit(count):
+    return lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (count, count))
+
+
+@pytest.mark.every_setup
+def test_it_starts_on_first_use_and_confined(box):
+    Server("127.0.0.1", 5000)
+    process = start(box)
+    assert gateways(process) == []
+    assert ask(process) == "hello"
+    [gateway] = gateways(process)
+    state = status(gateway)
+    assert (state["Seccomp"], state["NoNewPrivs"], int(state["CapPrm"], 16)) == ("2", "1", 0)
+    process.communicate()
+    assert process.returncode == 0 and has_ended(gateway)
+
+
+def test_its_death_ends_the_network_and_is_reported(box):
+    server = Server("127.0.0.1", 5000)
+    process = start(box)
+    assert ask(process) == "hello"
+    os.kill(*gateways(process), signal.SIGKILL)
+    warning = process.stderr.readline()
+    assert "no network" in warning and "signal 9" in warning
+    assert (ask(process), ask(process, "127.0.0.1")) == ("unknown", "ENETUNREACH")
+    assert process.communicate() == ("", "") and process.returncode == 0
+    assert server.accepted == 1
+
+
+def test_it_dies_with_the_launcher(box):
+    Server("127.0.0.1", 5000)
+    process = start(box, rules=RULES + " allow_inbound [3000]")
+    assert ask(process) == "hello"
+    wait_until(lambda: len(gateways(process)) == 2)
+    running = gateways(process)
+    process.kill()
+    wait_until(lambda: all(map(has_ended, running)))
+
+
+def test_signals_for_the_job_do_not_reach_it(box):
+    Server("127.0.0.1", 5000)
+    process = start(
+        box, ["sh", "-c", 'trap "" INT QUIT HUP; exec "$@"', "sh", *ON_REQUEST], start_new_session=True
+    )
+    assert ask(process) == "hello"
+    for number in signal.SIGINT, signal.SIGQUIT, signal.SIGHUP:
+        os.killpg(process.pid, number)
+    assert ask(process) == "hello"
+
+
+def install(box, launcher_directory, gateway_directory):
+    shutil.copy(box.executable, box.mkdir(launcher_directory))
+    box.write(
+        Path(gateway_directory) / "wardcell-gateway", (box.build / "wardcell-gateway").read_bytes(), 0o755
+    )
+    return box.workspace / launcher_directory / "wardcell"
+
+
+@pytest.mark.parametrize("change", ["cat /bin/false >", "ln -sf /bin/false", "rm"])
+def test_the_command_cannot_change_the_gateway_that_will_start(box, change):
+    Server("127.0.0.1", 5000)
+    command = ["sh", "-c", f'{change} built/wardcell-gateway && exec "$@"', "sh", *ON_REQUEST]
+    assert ask(start(box, command, executable=install(box, "built", "built"))) == "hello"
+
+
+def test_it_is_found_in_a_moved_installation_and_missed_clearly(box):
+    Server("127.0.0.1", 5000)
+    executable = install(box, box.outside / "bin", box.outside / "libexec/wardcell")
+    assert ask(start(box, executable=executable)) == "hello"
+    shutil.rmtree(box.outside / "libexec")
+    result = box.host(executable, "run", "--tcp", "a.test:1", "--", "echo", "ran", check=False)
+    assert (result.returncode, result.stdout) == (125, "") and "wardcell-gateway" in result.stderr
+
+
+def test_too_many_connections_are_refused_until_some_end(box):
+    Server("127.0.0.1", 5000, echo)
+    result = box.run(
+        *script(
+            """
+        held = []
+        try:
+            while True:
+                held.append(socket.create_connection(("127.0.0.1", 5000)))
+        except ConnectionRefusedError:
+            print(len(held))
+        for connection in held:
+            connection.sendall(b"!")
+            connection.shutdown(socket.SHUT_WR)
+            assert connection.makefile().read() == "!"
+        socket.create_connection(("127.0.0.1", 5000))
+        """
+        ),
+        options=net(box, RULES),
+        preexec_fn=file_limit(278),
+    )
+    assert (result.returncode, result.stdout) == (0, "50\n")
+    assert result.stderr.count("the limit is 50 at once") == 1
+
+
+def test_a_thousand_connections_lose_no_byte(box):
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 4096), hard))
+    server = Server("127.0.0.1", 5000, echo)
+    assert (
+        words(
+            box,
+            """
+        import asyncio, random
+
+        async def exchange(number, reader, writer):
+            data = random.Random(number).randbytes(100_000)
+            writer.write(data)
+            writer.write_eof()
+            return await reader.read() == data
+
+        async def main():
+            streams = await asyncio.gather(*(asyncio.open_connection("a.test", 5000) for _ in range(1000)))
+            exchanges = (exchange(number, *pair) for number, pair in enumerate(streams))
+            print(sum(await asyncio.gather(*exchanges)))
+
+        asyncio.run(main())
+        """,
+            net(box, RULES, a="127.0.0.1"),
+        )
+        == ["1000"]
+    )
+    assert server.accepted == 1000
+
+
+def test_stalled_readers_hold_up_nobody_and_lose_nothing(box):
+    data = os.urandom(1 << 20)
+    box.write("expected", data)
+    Server("127.0.0.1", 5000, lambda connection: [connection.sendall(data) for _ in range(8)])
+    assert (
+        words(
+            box,
+            """
+        expected = open("expected", "rb").read() * 8
+        connections = [socket.create_connection(("127.0.0.1", 5000)) for _ in range(24)]
+        print(sum(connection.makefile("rb").read() == expected for connection in reversed(connections)))
+        """,
+            net(box, RULES),
+        )
+        == ["24"]
+    )
+
+
+def test_two_gigabytes_to_a_slow_reader_take_little_memory(box):
+    block = bytes(1 << 20)
+    Server("127.0.0.1", 5000, lambda connection: [connection.sendall(block) for _ in range(2048)])
+    process = start(
+        box,
+        script(
+            """
+        import time
+        print("ready", flush=True)
+        connection, buffer, total = socket.create_connection(("127.0.0.1", 5000)), bytearray(1 << 20), 0
+        time.sleep(0.3)
+        while length := connection.recv_into(buffer, 0, socket.MSG_WAITALL):
+            total += length
+            time.sleep(0.0002)
+        print(total, flush=True)
+        input()
+        """
+        ),
+    )
+    assert process.stdout.readline() == f"{2 << 30}\n"
+    assert int(status(*gateways(process))["VmHWM"].split()[0]) < 64 << 10
+
+
+def test_a_server_that_does_not_answer_holds_up_no_other(box):
+    Server("127.0.0.1", 5000)
+    with socket.create_server(("127.0.0.1", 5001), backlog=0), socket.create_connection(("127.0.0.1", 5001)):
+        process = start(
+            box,
+            script(
+                """
+            stuck = socket.socket()
+            stuck.setblocking(False)
+            stuck.connect_ex(("a.test", 5001))
+            print("ready", attempt("a.test", 5000), sep="\\n", flush=True)
+            """
+            ),
+            rules='allow_tcp ["a.test:*"] allow_local ["127.0.0.1/32"]',
+        )
+        assert process.stdout.read() == "hello\n" and process.wait() == 0
+
+
+def test_it_works_when_the_launcher_ignores_its_children(box):
+    Server("127.0.0.1", 5000)
+    options = net(box, RULES + ' allow_http "b.test" { allow_requests ["GET /"] }')
+    assert attempts(
+        box, options, ("localhost", 5000), preexec_fn=lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    ) == ["hello"]
+
+
+@pytest.mark.every_setup
+def test_what_confinement_takes_away(box):
+    files = box.write("granted/file", "content"), box.write("other")
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(str(path := box.workspace / "socket"))
+        listener.listen()
+        path.chmod(0o777)
+        # The shell is a parent that the probe's user may signal.
+        confined, free = (
+            box.host(
+                "sh", "-c", '"$@"; true', "sh", box.programs / "gateway_probe", mode, *files, path
+            ).stdout.split()
+            for mode in ("confined", "free")
+        )
+    assert confined == ["read-granted"] + ["connect"] * (LANDLOCK_ABI < 9)
+    assert free == "read-granted read-other write truncate chmod signal connect fork execute".split()
+
+
+@pytest.mark.parametrize("method", ["diagnostics", "table"])
+def test_listeners_are_found_with_or_without_the_kernels_diagnostics(box, method):
+    for address, port in ("0.0.0.0", 5000), ("::1", 5001), ("127.0.0.2", 5002):
+        Server(address, port)
+    queries = [
+        ("127.0.0.1", 5000),
+        ("127.0.0.1", 5001),
+        ("127.0.0.2", 5002),
+        ("127.0.0.1", 5002),
+        ("::1", 5003),
+    ]
+    assert (
+        "".join(box.host(box.programs / "gateway_probe", method, *query).stdout for query in queries)
+        == "11100"
+    )
