@@ -41,7 +41,8 @@ def test_misuse_names_the_cause_and_has_the_commands_status(box):
         (["--resolve", "example.com:1=192.0.2.1"], "no port"),
         (["--env", "A=1"], "A=1"),
     ]:
-        for result, status in [(box.run("echo", "ran", options=options), 125), (box.wardcell("check", *options), 2)]:
+        for result, status in [(box.run("echo", "ran", options=options), 125),
+                               (box.wardcell("check", *options), 2)]:
             assert (result.returncode, result.stdout) == (status, "") and cause in result.stderr, result
     for arguments, status, cause in [([], 2, "Usage"), (["chekc"], 2, "`check`?"), (["run"], 125, "missing"),
                                      (["check", "a.sbx"], 2, "with `-f`"), (["explain"], 2, "QUERY")]:
@@ -63,9 +64,11 @@ def test_lost_output_is_an_error(box):
 
 def test_explain_hints_at_a_grant_that_works(box):
     odd = box.mkdir(box.outside / 'a "[b]* $c')
-    for query in (["read", odd], ["write", "../outside/new"], ["tcp", "Example.COM.:22"], ["tcp", "[fd00::1]:22"],
+    for query in (["read", odd], ["write", "../outside/new"], ["tcp", "Example.COM.:22"],
+                  ["tcp", "[fd00::1]:22"],
                   ["http", "POST", "https://example.com:8443/a/b?c#d"], ["http", "GET", "http://example.com"],
-                  ["unix", odd / "socket"], ["inbound", "3000"], ["env", "TOKEN"], ["syscall", "perf_event_open"],
+                  ["unix", odd / "socket"], ["inbound", "3000"], ["env", "TOKEN"],
+                  ["syscall", "perf_event_open"],
                   ["device", "/dev/kvm"]):
         answer = box.explain(*query)
         assert (answer["decision"], answer["rules"]) == ("deny", [])
@@ -74,14 +77,17 @@ def test_explain_hints_at_a_grant_that_works(box):
         answer = box.explain(*options, *query)
         assert (answer["decision"], answer["hint"]) == ("allow", None), query
         [rule] = answer["rules"]
-        assert rule == {"file": options[1], "line": 2, "fragment": f"test-{box.policies}", "layer": "fragment",
+        assert rule == {"file": options[1], "line": 2, "fragment": f"test-{box.policies}",
+                        "layer": "fragment",
                         "text": rule["text"]}
         assert box.wardcell("explain", *options, *query, check=True).stdout.startswith("allowed: ")
 
 
 def test_explain_refuses_a_malformed_query(box):
-    for query in (["raed", "/a"], ["read"], ["read", ""], ["read", "a", "b"], ["tcp", "example.com"], ["env", "A=1"],
-                  ["http", "GET", "example.com/"], ["inbound", "65536"], ["syscall", "ptarce"], ["dns", "a.test"]):
+    for query in (["raed", "/a"], ["read"], ["read", ""], ["read", "a", "b"], ["tcp", "example.com"],
+                  ["env", "A=1"],
+                  ["http", "GET", "example.com/"], ["inbound", "65536"], ["syscall", "ptarce"],
+                  ["dns", "a.test"]):
         result = box.wardcell("explain", *query)
         assert (result.returncode, result.stdout) == (2, "") and result.stderr, query
 
@@ -126,25 +132,30 @@ def test_check_warns_of_a_grant_that_a_deny_cancels_but_not_of_a_carving(box):
         ("fs", 'allow_read "/media/outside"', 'deny_read "/media"', 'deny_read "/media/outside/a"'),
         ("fs", 'allow_write "/media/outside"', 'deny_write "**/outside"', 'deny_write "**/a"'),
         ("net", 'allow_tcp "*.test:1-9"', 'deny_tcp "*"', 'deny_tcp ["a.test", "*:1"]'),
-        ("net", 'allow_http "a.test" { allow_requests "GET /v1/**" }', 'deny_http "a.test" { deny_requests "* /**" }',
+        ("net", 'allow_http "a.test" { allow_requests "GET /v1/**" }',
+         'deny_http "a.test" { deny_requests "* /**" }',
          'deny_http "a.test" { deny_requests "* /v1/admin/**" }'),
         ("env", 'allow "AWS_*"', 'deny "aws*"', 'deny "*_KEY"'),
     ]:
-        assert "is cancelled by a deny" in warnings(box, *box.policy(f"{block} {{ {grant} {cancelling} }}")), grant
+        assert "is cancelled by a deny" in warnings(box,
+                                                    *box.policy(f"{block} {{ {grant} {cancelling} }}")), grant
         assert warnings(box, *box.policy(f"{block} {{ {grant} {carving} }}")) == ""
 
 
 def test_check_and_show_report_what_a_ceiling_cuts(box):
     for grant in ('net { allow_tcp "a.test:1-9" }', 'net { allow_http "*.test" { allow_requests "* /a/*" } }',
-                  'net { allow_inbound 80 }', 'net { allow_local "10.0.0.0/8" }', 'net { allow_unix "/media/s" }',
+                  'net { allow_inbound 80 }', 'net { allow_local "10.0.0.0/8" }',
+                  'net { allow_unix "/media/s" }',
                   'native { linux { allow_syscalls "perf_event_open" } }'):
         request = box.policy(grant)
         assert warnings(box, *request, *box.ceiling(WIDE_CEILING + grant)) == ""
         narrow = box.ceiling(WIDE_CEILING + 'net { allow_tcp "a.test:1-8" allow_local "10.0.0.0/9" }')
         assert f"--> {request[1]}:2" in warnings(box, *request, *narrow), grant
-    options = ["--write", box.outside, "--env", "A", *box.ceiling('fs { allow_read "/" } env { inherit "core" }')]
+    options = ["--write", box.outside, "--env", "A",
+               *box.ceiling('fs { allow_read "/" } env { inherit "core" }')]
     shown = json.loads(box.wardcell("show", "--json", "-p", "none", *options, check=True).stdout)
-    assert [rule["text"] for rule in shown["rules"] if rule["cut"]] == ['allow_write "/media/outside"', 'allow "A"']
+    assert [rule["text"]
+            for rule in shown["rules"] if rule["cut"]] == ['allow_write "/media/outside"', 'allow "A"']
     assert "reading stays allowed" in box.wardcell("show", *options, check=True).stdout
 
 
@@ -162,9 +173,11 @@ def test_checks_other_warnings(box):
 
 
 def test_check_reports_what_a_launch_would_refuse(box):
-    options = box.policy('net { allow_http "a.test" { allow_requests "GET /" inject_headers { X "${env.KEY}" } } }')
+    options = box.policy('net { allow_http "a.test" { allow_requests "GET /"'
+                         ' inject_headers { X "${env.KEY}" } } }')
     result = box.wardcell("check", *options)
-    assert result.returncode == 2 and result.stderr.startswith("fragment 'test-1' line 2: ") and "KEY" in result.stderr
+    assert result.returncode == 2 and result.stderr.startswith("fragment 'test-1' line 2: ")
+    assert "KEY" in result.stderr
     assert box.wardcell("check", *options, env={"KEY": "dummy"}).returncode == 0
 
 
@@ -172,7 +185,8 @@ def test_show_gives_places_mechanisms_and_links(box):
     box.link(box.home / "data", box.outside)
     options = box.policy('fs { allow_read ["~/data", "~/absent"] }')
     text = box.wardcell("show", *options, check=True).stdout
-    assert re.search(rf'allow_read "~/data" +# {options[1]}:2; .*mount.*\n +/media/home/data -> /media/outside\n', text)
+    assert re.search(rf'allow_read "~/data" +# {options[1]}:2; .*mount', text)
+    assert " /media/home/data -> /media/outside\n" in text
     assert "/media/home/absent: missing" in text
     assert 'protected paths\n  deny_write "/media/home/.config/wardcell"' in text
 
@@ -182,7 +196,8 @@ def test_list_names_and_prints_sources(box):
     path = box.write(box.home / ".config/wardcell/fragments/git.sbx", source)
     text = box.wardcell("list", check=True).stdout
     assert re.findall(r"^  git +(.*)", text, re.MULTILINE) == [f"My own ({path})"]
-    assert {"default", "read-only", "none", "no-dotenv", "base"} <= set(re.findall(r"^  (\S+) +\w", text, re.MULTILINE))
+    assert {"default", "read-only", "none", "no-dotenv",
+            "base"} <= set(re.findall(r"^  (\S+) +\w", text, re.MULTILINE))
     assert box.wardcell("list", "git", check=True).stdout == source
     for name, file in [("base", "base.sbx"), ("default", "profiles/default.sbx")]:
         assert box.wardcell("list", name, check=True).stdout == (SOURCE / "policies" / file).read_text()
@@ -195,12 +210,15 @@ def test_users_text_stays_plain_text(box):
     box.write(box.home / ".config/wardcell/fragments/a.sbx",
               f'fragment "a" {{ description "{evil}" fs {{ deny_read "/x{evil}y" }} }} # {evil}')
     name = os.fsdecode(b"/\xff\nforged" + evil.encode())
-    for command in (["list"], ["list", "a"], ["check", "-f", "a"], ["show", "-f", "a", "--read", name], [name],
-                    ["show", "--json", "-f", "a"], ["explain", "read", name], ["explain", "--json", "read", name],
+    for command in (["list"], ["list", "a"], ["check", "-f", "a"], ["show", "-f", "a", "--read", name],
+                    [name],
+                    ["show", "--json", "-f", "a"], ["explain", "read", name],
+                    ["explain", "--json", "read", name],
                     ["check", "-f", name], ["check", "--" + name]):
         result = box.wardcell(*command)
         output = result.stdout + result.stderr
-        assert output.isascii() and output.replace("\n", "").isprintable() and "\nforged" not in output, command
+        assert output.isascii() and output.replace("\n", "").isprintable()
+        assert "\nforged" not in output, command
         assert "[2J" in output, command
 
 

@@ -77,7 +77,8 @@ MISTAKES = [
     (inside('net { allow_http "a.example.com" { allow_requests [] } }'), 2, "at least one `allow_requests`"),
     (inside('net { allow_http ["a.example.com"] }'), 2, 'write `allow_http "host" { allow_requests'),
     (inside('net { deny_http "a.example.com" { } }'), 2, "use `deny_tcp`"),
-    (inside('net { allow_http "a.example.com" { deny_requests "GET /" } }'), 2, "belongs in the `deny_http` block"),
+    (inside('net { allow_http "a.example.com" { deny_requests "GET /" } }'), 2,
+     "belongs in the `deny_http` block"),
     (inside('fs { allow_tcp "a.example.com:1" }'), 2, "belongs in the `net` block"),
     (inside('deny_read "/a"'), 2, "belongs in the `fs` block"),
     (inside('without "git"'), 2, "belongs in the `workspace` block"),
@@ -126,7 +127,8 @@ def test_errors_come_together_in_one_format(box):
     result = box.wardcell("check", "-f", "tool.sbx", "-f", "absent.sbx", "-p", "defualt")
     assert result.returncode == 2
     assert ("fragment 'tool' line 3: invalid `allow_tcp` entry in `net` block:\n"
-            "`db.internal` needs an explicit port: write `db.internal:5432`, or `db.internal:*` for all of them\n"
+            "`db.internal` needs an explicit port: write `db.internal:5432`, "
+            "or `db.internal:*` for all of them\n"
             "  --> tool.sbx:3:16\n"
             '   |     allow_tcp ["db.internal"]\n'
             "   |                ^^^^^^^^^^^^^\n") in result.stderr
@@ -139,7 +141,8 @@ def test_a_file_that_cannot_be_read_is_never_skipped(box):
     box.link("dangling.sbx", "nowhere")
     box.mkdir("folder.sbx")
     os.mkfifo(box.workspace / "pipe.sbx")
-    for name, cause in [("locked", "Permission denied"), ("dangling", "link to nothing"), ("absent", "No such file"),
+    for name, cause in [("locked", "Permission denied"), ("dangling", "link to nothing"),
+                        ("absent", "No such file"),
                         ("folder", "not a regular file"), ("pipe", "not a regular file")]:
         for option in ("-f", "--ceiling"):
             result = box.run("touch", "ran", options=[option, f"{name}.sbx"])
@@ -162,7 +165,8 @@ def rules(count):
 
 
 def chain(uses):
-    return "".join(f'fragment "f{n}" {{ use "f{n + 1}" }}\n' for n in range(uses)) + f'fragment "f{uses}" {{}}'
+    return "".join(f'fragment "f{n}" {{ use "f{n + 1}" }}\n'
+                   for n in range(uses)) + f'fragment "f{uses}" {{}}'
 
 
 def padded(size):
@@ -170,7 +174,7 @@ def padded(size):
 
 
 def pattern(length):
-    return inside(f'fs {{ deny_read "{("/abcdefg" * 600)[:length - 1]}z" }}')
+    return inside(f'fs {{ deny_read "**{("/abcdefg" * 600)[:length - 3]}z" }}')
 
 
 def braces(count):

@@ -39,7 +39,8 @@ def test_the_built_in_profiles(box):
 
 
 def test_the_base_keeps_secrets_out_of_wide_grants(box):
-    for path in ("/etc/npmrc", "/etc/pip.conf", "/etc/maven/settings.xml", "/etc/environment", "/etc/ssl/private"):
+    for path in ("/etc/npmrc", "/etc/pip.conf", "/etc/maven/settings.xml", "/etc/environment",
+                 "/etc/ssl/private"):
         assert not allows(box, "read", path)
     assert allows(box, "read", "/etc/ssl/certs")
     for path in ("~/.ssh/id_ed25519", "~/.aws/credentials", "~/.netrc", "~/.npmrc", "/etc/shadow"):
@@ -62,7 +63,8 @@ def test_the_user_comes_before_the_machine_and_the_built_ins(box):
     assert allows(box, "env", "MACHINE") and not allows(box, "env", "GIT_AUTHOR_NAME")
     box.write(box.home / ".config/wardcell/fragments/git.sbx", passing("git", "MINE"))
     assert allows(box, "env", "MINE") and not allows(box, "env", "MACHINE")
-    box.write(box.outside / "wardcell/profiles/default.sbx", 'profile "default" { use "a" }' + passing("a", "XDG"))
+    box.write(box.outside / "wardcell/profiles/default.sbx",
+              'profile "default" { use "a" }' + passing("a", "XDG"))
     assert allows(box, "env", "XDG", env={"XDG_CONFIG_HOME": box.outside})
     assert allows(box, "env", "MINE", env={"XDG_CONFIG_HOME": "../outside"})
 
@@ -93,7 +95,8 @@ def test_configuration_that_cannot_be_read_stops_the_run(box):
 def test_every_ceiling_applies(box):
     box.private_etc()
     box.write(ETC / "ceiling.sbx", 'ceiling "machine" { env { allow ["A", "B", "C", "UNASKED"] } }')
-    box.write(box.home / ".config/wardcell/ceiling.sbx", 'ceiling "mine" { env { allow ["A", "B", "D", "UNASKED"] } }')
+    box.write(box.home / ".config/wardcell/ceiling.sbx",
+              'ceiling "mine" { env { allow ["A", "B", "D", "UNASKED"] } }')
     options = ["--env", "?", *box.ceiling('env { allow ["A", "C", "D", "UNASKED"] }')]
     assert [name for name in ("A", "B", "C", "D", "UNASKED") if allows(box, *options, "env", name)] == ["A"]
     assert [ceiling["name"] for ceiling in shown(box, *options)["ceilings"]] == ["machine", "mine", "test-1"]
@@ -110,7 +113,8 @@ def test_the_user_cannot_widen_the_machines_ceiling(box):
     for options in (["--ceiling", ETC / "other.sbx"], []):
         if not options:
             (ETC / "other.sbx").rename(ETC / "ceiling.sbx")
-        assert allows(box, *options, "--env", "?", "env", "A") and not allows(box, *options, "--env", "?", "env", "B")
+        assert allows(box, *options, "--env", "?", "env", "A")
+        assert not allows(box, *options, "--env", "?", "env", "B")
 
 
 def test_a_ceiling_file_holds_a_ceiling_and_no_scratch(box):
@@ -180,7 +184,8 @@ def test_a_planted_repository_does_not_shed_the_projects_denies(box):
 
 def add_submodule(box):
     box.repository(box.outside / "library")
-    box.host("git", "-c", "protocol.file.allow=always", "submodule", "add", "-q", box.outside / "library", "my #lib")
+    box.host("git", "-c", "protocol.file.allow=always", "submodule", "add", "-q", box.outside / "library",
+             "my #lib")
     return box.workspace / "my #lib"
 
 
@@ -233,11 +238,13 @@ def test_the_sandbox_cannot_write_what_runs_take_policy_from(box):
     options = ["--write", "/media", "-f", "given.sbx", "--ceiling", "limit.sbx"]
     env = {"XDG_CONFIG_HOME": box.outside / "config", "XDG_STATE_HOME": box.outside / "state"}
     for path in (linked, given, ceiling, ".wardcell.sbx", box.outside / "config/wardcell/base.sbx",
-                 box.outside / "state/wardcell", box.home / ".config/wardcell", box.home / ".local/state/wardcell"):
+                 box.outside / "state/wardcell", box.home / ".config/wardcell",
+                 box.home / ".local/state/wardcell"):
         answer = box.explain(*options, "write", path, env=env)
         assert answer["decision"] == "deny" and answer["rules"][0]["layer"] == "protected", path
         script = 'mkdir -p "${0%/*}" 2>/dev/null; echo x >> "$0"'
-        assert box.run("sh", "-c", script, box.workspace / path, options=options, env=env).returncode == 2, path
+        assert box.run("sh", "-c", script, box.workspace / path, options=options,
+                       env=env).returncode == 2, path
     assert box.sh("echo x >> dotfiles/other", *options, env=env).returncode == 0
     assert not allows(box, *options, "read", box.outside / "state/wardcell/trust", env=env)
     assert allows(box, *options, "read", given, env=env)
@@ -280,12 +287,14 @@ def test_order_never_matters_and_deleting_an_allow_never_widens(box):
     for seed in range(6):
         chance = random.Random(seed)
         units = [[(block, field, chance.sample(values, chance.randint(1, len(values))))
-                  for block, field, values in ENTRIES if chance.random() < (0.15 if "deny" in field else share)]
+                  for block, field,
+                  values in ENTRIES if chance.random() < (0.15 if "deny" in field else share)]
                  for share in (0.9, 0.4, 0.4, 0.4)]
         before = permitted(box, units, range(4))
         assert before is not None and permitted(box, units, chance.sample(range(4), 4)) == before
         for _ in range(5):
-            unit, entry = chance.choice([(unit, entry) for unit in units for entry in unit if "deny" not in entry[1]])
+            unit, entry = chance.choice([(unit, entry) for unit in units
+                                         for entry in unit if "deny" not in entry[1]])
             values = list(entry[2])
             if chance.random() < 0.5:
                 unit.remove(entry)

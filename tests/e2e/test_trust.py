@@ -75,7 +75,8 @@ def test_approval_is_for_that_content_at_that_path(box):
 
 def test_a_faulty_or_missing_file_is_not_approved(box):
     assert box.wardcell("trust").returncode == 2
-    for text, cause in [("workspace { env { allow TOKEN } }", "quotes"), ('fragment "git" { }', "name already taken")]:
+    for text, cause in [("workspace { env { allow TOKEN } }", "quotes"),
+                        ('fragment "git" { }', "name already taken")]:
         box.write(".wardcell.sbx", text)
         result = box.wardcell("trust")
         assert result.returncode == 2 and cause in result.stderr

@@ -1,0 +1,298 @@
+wardcell(1)
+
+# NAME
+
+wardcell - run programs with only the files, network and variables that a policy grants
+
+# SYNOPSIS
+
+*wardcell run* [_policy options_] *--* _command_ [_argument_...]
+
+*wardcell* _subcommand_ [_option_...] [_argument_...]
+
+*wardcell* [_subcommand_] *--help*
+
+*wardcell --version*
+
+# DESCRIPTION
+
+Wardcell starts a program in a Linux sandbox, without root or a daemon. With no
+options, the program can change the current project and commit to it, can read
+the system's programs and libraries, and has no network:
+
+```
+wardcell run -- make
+```
+
+When a program needs more, ask why it was refused, and grant that much:
+
+```
+wardcell explain read ~/datasets
+wardcell run --read ~/datasets -- make
+```
+
+Lasting rules go into the project's _.wardcell.sbx_. *wardcell.sbx*(5)
+describes the language, and how the files combine.
+
+# POLICY OPTIONS
+
+*run*, *check*, *show*, *explain*, *diff* and *learn* take these. All but
+*--profile* may be repeated.
+
+*-p*, *--profile* _name_
+	Start from this profile instead of *default*.
+
+*-f*, *--fragment* _name_|_file_
+	Add a fragment by name, or every fragment of a file. It is a file if it
+	contains a slash or ends in _.sbx_.
+
+*--ceiling* _file_
+	Add the ceilings of a file to those of the user and the machine. No option
+	takes a ceiling away.
+
+*-w*, *--workspace* _directory_
+	Name a workspace root. Without this option, the root is the closest
+	directory at or above the current one that holds _.wardcell.sbx_ or _.git_,
+	or failing that the current one. Two such defaults are refused: the home
+	directory or one above it, if a rule grants *$WORKSPACE*; and a shared
+	directory such as _/tmp_ in which another user left the marker.
+
+*--read* _path_, *--write* _path_
+	Grant one path. It may be relative, and is never a pattern. With a final
+	slash, *--write* creates the directory.
+
+*--tcp* _host_:_port_
+	Grant connections, as *allow_tcp* does.
+
+*--http* '_method_ _host_[:_port_]/_path_'
+	Grant requests, as *allow_http* does.
+
+*--env* _name_
+	Pass a variable, or those that match a pattern.
+
+*--resolve* _name_=_address_
+	Take this address for the name instead of asking DNS. The name still needs
+	a grant.
+
+# SUBCOMMANDS
+
+## run
+
+Runs the command in the sandbox. Options end at *--*, or at the command's name.
+Wardcell itself writes only to standard error. If the command fails after
+something was denied, a summary lists the latest denials and what to do.
+
+*--timeout* _seconds_
+	End the command, and all that it started, after this long.
+
+*--log* _file_
+	Append a line of JSON for each denial, and for each allowed connection and
+	request. Paths that simply have no grant are included, which makes opening
+	files slower.
+
+*-q*, *--quiet*
+	Leave out the summary.
+
+## check
+
+Loads the policy, plans a launch, and reports the errors, up to 20. Nothing
+runs. A valid policy may still draw warnings, which leave the status at 0:
+
+- a grant that a deny cancels, or that a ceiling cuts;
+- *allow_write* on a single file;
+- a grant through a link that is not followed;
+- a ceiling that allows *$WORKSPACE* and has no *workspace_roots*;
+- a path with an invisible character;
+- a fragment that nothing selects, or a *without* that removes nothing;
+- a _.git_ file whose repository does not point back.
+
+To find cancelled and cut grants, it tries each grant's most general members,
+such as the top of a tree and the ends of a range. A deny that only carves
+something out draws no warning.
+
+*--assume-trusted*
+	Load a _.wardcell.sbx_ that is not approved yet, which is otherwise an
+	error. *show* and *explain* have this option too; *run* does not.
+
+## show
+
+Prints each rule of the request and of every ceiling, with its file and line and
+the mechanism that enforces it. Below a grant come the paths that it stands for
+here, where their links lead, and whatever cancels or cuts it.
+
+*--json*
+	Print JSON. *explain* and *diff* have this option too.
+
+## explain
+
+Answers one query with the code that enforces the policy: allowed or denied, the
+deciding rules, and the rule to add if only a grant is lacking. It opens no
+connection, so it takes a name to have a public address unless *--resolve* gives
+one.
+
+*read* _path_, *write* _path_
+	A file or directory. Links are followed as they would be inside.
+
+*unix* _path_, *device* _path_
+	A Unix socket of the host's, or a device node.
+
+*tcp* _host_:_port_
+	A connection whose bytes pass uninspected.
+
+*http* _method_ _url_
+	One request. The method of a WebSocket upgrade is *WS*.
+
+*inbound* _port_
+	A connection from the host to a listener inside.
+
+*env* _name_, *syscall* _name_
+	A variable, or a system call.
+
+## diff
+
+*wardcell diff* _old_ _new_ decides whether the file _new_ permits anything that
+_old_ does not, and prints an example query for each change. _docs/review.md_
+has the details of this command, *learn* and *fmt*.
+
+*--git* _revision_
+	Instead of two files, compare the workspace's _.wardcell.sbx_ at that
+	revision with the present one.
+
+## learn
+
+Runs a command as *run* does, but with everything permitted that no deny or
+ceiling forbids, and writes a fragment with the grants that it lacked. Use it
+only on a command that you trust.
+
+*-o*, *--output* _file_
+	Where to write the fragment. Required.
+
+*--force*
+	Replace the file if it exists.
+
+## init
+
+Detects the project's toolchains, and writes a _.wardcell.sbx_ for them.
+
+## trust
+
+Checks the workspace's _.wardcell.sbx_, prints it, shows what it permits beyond
+the version that was last approved, and approves it. On a terminal it asks
+first. The approval covers those exact bytes at that path. *-w* selects another
+workspace.
+
+*-y*, *--yes*
+	Do not ask.
+
+*--revoke*
+	Withdraw the approval.
+
+## list
+
+Lists the profiles and fragments, with their descriptions. *wardcell list*
+_name_ prints the source of one, or of the *base*.
+
+## fmt
+
+*wardcell fmt* _file_... rewrites policy files in the canonical layout, and
+keeps their comments.
+
+*--check*
+	Change nothing, and list the files that would change.
+
+## doctor
+
+Reports which kernel features this machine offers, and how to get those that
+are missing.
+
+# EXIT STATUS
+
+*run* and *learn* exit with the command's own status, or:
+
+[[ 124
+:[ The timeout ended it
+|  125
+:  Wardcell failed, or was misused, and nothing ran
+|  126
+:  The command cannot be executed
+|  127
+:  The command was not found
+|  128+_n_
+:  Signal _n_ ended it
+
+The other subcommands exit with:
+
+[[ 0
+:[ Yes: valid, allowed, no wider, formatted, approved
+|  1
+:  No: denied, wider, not formatted, declined
+|  2
+:  An error
+
+# JSON
+
+A _rule_ has *file*, *line*, *fragment*, *layer* and *text*. The layer is
+*base*, *fragment*, *workspace*, *ceiling*, *option* or *protected*; for the
+last two, the first three keys are null. In any string, a byte that is not UTF-8
+is spelt \\xNN.
+
+*explain*
+	*decision* is "allow" or "deny", *rules* lists the deciding rules, and
+	*hint* is the next step or null. *target* is what was judged, such as a
+	file's real path, *reason* says why in words, and *note* is a caveat or null.
+
+*show*
+	*workspaces* and *git_dirs* list paths, and *rules* the request's rules.
+	Each of *ceilings* has *name*, *file*, *line* and *rules*. Here a rule also
+	has *enforced_by*; *cut*, which says what takes it away or is null; and
+	*paths*, each with *path*, *real*, *exists* and *refused_link*.
+
+*diff*
+	*widens* and *narrows* list changes. Each has a *rule*, and a *query* such
+	as ["read", "/a/b"] that *explain* answers differently for the two files.
+	The query is null where none can show the change.
+
+*--log*
+	Each line has *time*, *decision*, *kind*, *target* and *rule*, which may be
+	null. The kind is the first word of a query, or *dns*. Header values and
+	query strings are never logged.
+
+# ENVIRONMENT
+
+*XDG_CONFIG_HOME*, *XDG_STATE_HOME*
+	Replace _~/.config_ and _~/.local/state_ in the paths below, if absolute.
+
+*SSL_CERT_FILE*, *SSL_CERT_DIR*
+	The roots against which servers' certificates are verified, instead of the
+	system's.
+
+*HTTP_PROXY*, *HTTPS_PROXY*, *NO_PROXY*
+	A proxy through which allowed traffic leaves.
+
+*NO_COLOR*
+	Turns off colour, which is otherwise used on a terminal.
+
+*WARDCELL_LANDLOCK_ABI*
+	Use no Landlock feature newer than this version. For tests.
+
+# FILES
+
+_~/.config/wardcell/_, _/etc/wardcell/_
+	The user's and the machine's policies: _base.sbx_, _ceiling.sbx_,
+	_fragments/NAME.sbx_ and _profiles/NAME.sbx_. A file that is there and
+	cannot be read is an error.
+
+_.wardcell.sbx_
+	A project's policy, in its root.
+
+_~/.local/state/wardcell/_
+	Approvals in _trust/_, one file for each project; the contents of *cache*
+	directories in _caches/_; and the key with which requests are inspected. Any
+	of it may be deleted between runs.
+
+_/dev/wardcell/policy_, _/dev/wardcell/denials_
+	Inside a sandbox: its rules, and what it was recently denied.
+
+# SEE ALSO
+
+*wardcell.sbx*(5)

@@ -1,0 +1,385 @@
+wardcell.sbx(5)
+
+# NAME
+
+wardcell.sbx - the policy language of Wardcell
+
+# DESCRIPTION
+
+A policy says which files, network destinations and variables a sandboxed
+program gets. This _.wardcell.sbx_ adds to the default profile:
+
+```
+workspace {
+  use ["no-dotenv"]
+  fs {
+    allow_read ["~/datasets"]
+    deny_write ["$WORKSPACE/migrations"]
+    cache      ["~/.cache/builder"]
+  }
+  net {
+    allow_http "models.example.com" {
+      allow_requests ["POST /v2/answers"]
+      inject_headers { X-Api-Key "${env.MODEL_KEY}" }
+    }
+    allow_tcp ["localhost:5432"]
+  }
+  env {
+    allow ["BUILD_*"]
+    set { MODE "test" }
+  }
+}
+```
+
+Five rules hold throughout:
+
+. What is not granted is denied.
+. Leaving something out never widens a policy. Remove any part of a grant, and
+  the result permits no more, or is an error.
+. A deny wins over every grant, wherever either is written.
+. Grants add up, in any order. Only a project's *without* removes one, and never
+  from the base.
+. A mistake, or a rule that the machine cannot enforce, stops the run before the
+  program starts. The message gives the line.
+
+# SYNTAX
+
+A file is a series of blocks. A block is a name, perhaps a label in quotes, and
+braces around fields and other blocks. A field is a name, then one value or a
+list of them in square brackets, separated by commas; a final comma is allowed.
+A value is a string or, for a port, a number. Fields and blocks may be repeated,
+and then add up.
+
+A string stands in double quotes on one line. A backslash escapes a quote or a
+backslash, and *$$* is a plain dollar sign. A comment runs from *#* to the end
+of the line. Files are UTF-8; a byte-order mark, tabs and the kind of line end
+make no difference.
+
+# LAYERS
+
+There are four top-level blocks. Each may have a *description*, and may *use* a
+list of fragments. All but a profile may hold the blocks *fs*, *net*, *env* and
+*native*.
+
+*fragment* "_name_"
+	A set of rules, in _fragments/NAME.sbx_ or in any other policy file.
+
+*profile* "_name_"
+	A choice of fragments, in _profiles/NAME.sbx_.
+
+*workspace*
+	A project's rules, in its _.wardcell.sbx_.
+
+*ceiling* "_name_"
+	An outer limit, in _ceiling.sbx_ or a file given with *--ceiling*.
+
+The _request_ is the sum of the base, one profile, the fragments and grants of
+the command line, and the workspace file. The sandbox permits what the request
+and each of the ceilings all permit.
+
+## Names
+
+A name in *use* is looked for in the same file, the user's directory, the
+machine's directory and the built-in files, and the first one found counts. For
+a base or a ceiling in _/etc_, the user's directory is left out. A fragment that
+is reached twice counts once. An unknown name or a cycle is an error.
+
+## The base
+
+Every request includes *fragment "base"* from the first _base.sbx_ found, and
+what it uses. An empty file grants nothing. If the user's base hides
+_/etc/wardcell/base.sbx_, the denies of that one still apply.
+
+## The workspace file
+
+Each workspace root may have a _.wardcell.sbx_. All the fragments in it are
+selected, and none may have the name of another fragment.
+
+*without* [_names_], in the *workspace* block, takes away the grants and
+injections of these fragments, and of any that were selected only through them.
+Their denies, *set*, *scratch* and *cache* remain. It cannot name the base or a
+fragment that the base uses.
+
+The file comes from whoever wrote the repository. If it holds anything besides
+denies, *without* and descriptions, nothing runs until *wardcell trust* has
+approved it, and again after each change.
+
+A _.wardcell.sbx_ in a directory above a root contributes its denies and those
+of the fragments that it uses, and nothing else. In them, *$WORKSPACE* is that
+directory.
+
+## Ceilings
+
+The _ceiling.sbx_ of the user and that of the machine both apply, and each
+*ceiling* block is a limit of its own. A ceiling file without such a block is an
+error. A ceiling is written like a request, so it must allow even *$SYSTEM* and
+the core variables if programs are to start. It grants nothing itself. A request
+that asks for more is narrowed, and *wardcell check* says where.
+
+*workspace_roots* [_directories_] makes it an error to choose a workspace that
+is not at or below one of these, by real path. An empty list admits none.
+Without the field, allowing *$WORKSPACE* allows whatever the caller chooses.
+
+## Protected paths
+
+Wardcell adds a *deny_write* for whatever could change a later run's policy:
+
+- the user's and the machine's directories, the targets of links in them, and
+  the state directory, which cannot be read either;
+- the _.wardcell.sbx_ of each root, present or not, and those found above it;
+- the files given to *-f*, *--ceiling* and *--log*;
+- the _.git_ file of a linked worktree or submodule at or inside a root.
+
+# FILES AND DIRECTORIES
+
+These fields stand in *fs*. Each takes paths, and covers everything below them.
+
+*allow_read*
+	Reading, listing and executing.
+
+*allow_write*
+	All that, and creating, changing, renaming and deleting. If the path ends in
+	a slash, a missing directory is created. On a single file it allows only
+	writing in place, to the file that was there at launch.
+
+*deny_write*
+	Forbids creating it, linking to it, and changing its content, name, mode or
+	times.
+
+*deny_read*
+	Forbids all that, and reading or listing. A readable parent may still show
+	its name and size.
+
+*scratch*
+	An empty, writable directory of the sandbox's own, gone after the run. It
+	hides what the host has there, except where a grant names that path or one
+	below it. Denies apply in it. It needs no ceiling's consent, and a ceiling
+	cannot have one.
+
+*cache*
+	Like *scratch*, but kept for the next run in the same workspace. Where both
+	name one path, it is a cache.
+
+## Paths
+
+A path starts with */*, with *\*\*/* for anywhere, or with one of these roots. It
+has no *..* in it.
+
+*~*
+	*$HOME*. A deny covers the account's home directory as well.
+
+*$WORKSPACE*
+	Each workspace root.
+
+*$GIT_DIRS*
+	The git directory of each root that has a _.git_, and for a linked worktree
+	the common one too. A directory outside the root counts only if it names the
+	root as its worktree, so one made by *git init --separate-git-dir* does not.
+
+*$SYSTEM*
+	_/usr_, _/bin_, _/sbin_, the _/lib_ directories, the Nix store, the list of
+	processors in _/sys_, and a fixed choice from _/etc_ that leaves out
+	whatever may hold a token, such as _npmrc_ and _pip.conf_. *wardcell show*
+	lists it.
+
+*$TMP*
+	_/tmp_, _/var/tmp_ and *$TMPDIR*.
+
+*${env.NAME}*, *${env.NAME:-fallback}*
+	A variable of Wardcell's own environment. If it holds no absolute path, the
+	fallback path is taken. With no fallback, a grant is then void and a deny is
+	an error.
+
+The value of a root is never read as a pattern. After it, *\**, *?*, *[a-z]* and
+*{a,b}* match within one component, dot files too, and *\*\** matches any number
+of components. *[\*]* is a plain star. In a grant, *\*\** may only come last.
+*scratch*, *cache* and *workspace_roots* take braces but no wildcards.
+
+## When rules are applied
+
+A grant is resolved at launch: what is missing then stays out. It follows links
+in its own path, except those in the workspace or in a writable tree.
+
+A deny lasts for the whole run. It covers paths that appear later and files that
+the host replaces, it cannot be escaped by renaming or linking, and it leaves no
+placeholder behind. If it names a link, it covers the target too. It is about
+names, so it does not cover a copy or a hard link that exists already, or a
+file's content in git's history. A process that wins a race can execute a denied
+program.
+
+A *deny_read* that could match inside a grant, as any *\*\*/* pattern can, makes
+every open slower.
+
+Each sandbox has a _/proc_ and a small _/dev_ of its own. A working directory
+with no grant looks empty, and is read-only.
+
+# NETWORK
+
+These stand in *net*.
+
+*allow_http* "_host_[:_port_]" { ... }
+	HTTP and HTTPS, judged one request at a time. With no port it means 80 and
+	443. It holds *allow_requests*, with at least one entry, and perhaps
+	*inject_headers*.
+
+*deny_http* "_host_[:_port_]" { *deny_requests* [...] }
+	Requests that never pass, even under *allow_tcp*. With no port it means all
+	of them. It needs at least one entry.
+
+*allow_tcp*
+	Connections with any protocol, not decrypted: _host_:_port_,
+	_host_:_low_-_high_ or _host_:*\**. The port cannot be left out.
+
+*deny_tcp*
+	Connections that are refused, HTTP included. With no port it means all.
+
+*allow_local*
+	Ranges of addresses that are not public, to which an allowed name may
+	resolve.
+
+*allow_inbound*
+	Ports inside that the host can reach on its own loopback address.
+
+*allow_unix*, *deny_unix*
+	Paths of the host's Unix sockets. Access to the file is not enough to
+	connect, and *deny_read* forbids connecting.
+
+The sandbox's own loopback and the sockets that it makes need no rule. UDP never
+leaves it, and only names that some rule could allow are looked up.
+
+## Hosts
+
+A host is an ASCII name, *\*.name* for everything below that name, *\**, an
+address, or a range such as *10.0.0.0/8* or *[fd00::/8]*. Case and a final dot
+are ignored.
+
+*localhost* is the host's loopback, in both IP versions; a listener inside comes
+first. In a grant, *\** is any name but *localhost*, and an address matches only
+a program that dials that address. In a deny, *\** is everything, and an address
+also matches the names that resolve to it. A denied name says nothing about the
+same server's other names.
+
+A name is resolved outside the sandbox for each connection, and the address that
+was judged is the one that is dialled. If an answer is not globally reachable,
+the request and every ceiling need *allow_local* for it. An exact name in
+*allow_tcp* is excused for the private ranges of RFC 1918, 100.64.0.0/10 and
+fc00::/7. An IPv6 address with an IPv4 address embedded is judged as the latter.
+
+## Requests
+
+An entry is a method or *\**, a space, and a path: "GET /v2/*\*\**". In the path,
+*\** matches within a segment and *\*\** any number of segments, or none. The query
+string is ignored, and *?* is an error. *GET* does not include *HEAD*. A
+WebSocket needs *WS* or *\**, and a deny of *GET* stops it too. No other upgrade
+passes, nor does *CONNECT*.
+
+Since servers read a path in different ways, each reading must be allowed and
+none denied: as it was sent, with percent escapes decoded, with dot segments and
+double slashes resolved, without *;parameters*, with backslashes as slashes, and
+with the method of an override header. A deny also ignores case and a final
+slash. What passes is forwarded unchanged. The dialled name, the TLS server name
+and the request's host must be the same.
+
+A connection goes uninspected only if the request and every ceiling have
+*allow_tcp* for it, and none has a request deny or an injection for it.
+Otherwise it can carry nothing but HTTP.
+
+## Injected headers
+
+*inject_headers* { _Name_ "_value_" } sets a header on the requests that its
+block allows. This happens outside the sandbox, and only over verified TLS. The
+host must be exact. *${env.NAME}* in the value is taken from Wardcell's
+environment; inside, that variable holds a placeholder unless *env* denies it.
+
+It is an error if the variable is unset, if *env* would pass its real value, or
+if two injections conflict. Under ceilings, an injection applies only if each
+has the same host, header and value.
+
+# ENVIRONMENT
+
+These stand in *env*.
+
+*inherit* "none"|"core"|"all"
+	The variables to start from; the widest choice counts. The core ones are
+	PATH, HOME, USER, LOGNAME, SHELL, TERM, COLORTERM, NO_COLOR, LANG, LANGUAGE,
+	*LC\_\**, TZ and TMPDIR.
+
+*allow*
+	Further names, with *\** and *?* as wildcards.
+
+*deny*
+	Names that are neither inherited nor set. Unlike *allow*, it ignores case.
+
+*set* { _NAME_ "_value_" }
+	A fixed value, which cannot refer to a variable. Two different values for a
+	name are an error.
+
+Each ceiling then drops the names that it does not inherit, allow or set. Its
+own *set* changes the value of a variable that is left, and adds none. Last come
+WARDCELL=1, PWD and the settings for certificates, unless they are denied.
+
+# NATIVE RULES
+
+*native* holds one block for each backend. The only backend is *linux*, with:
+
+*deny_syscalls*
+	System calls that fail with EPERM.
+
+*allow_syscalls*
+	Calls that are blocked otherwise, such as *perf_event_open*. Those that
+	would defeat the sandbox, such as *mount*, cannot be named.
+
+*allow_devices*
+	Device nodes such as _/dev/kvm_, but no block device.
+
+# BUILT-IN POLICIES
+
+*wardcell list* names them all, and *wardcell list* _name_ prints one.
+
+*base*
+	Reads *$SYSTEM*, makes *$TMP* scratch, inherits the core variables, and
+	denies well-known secrets such as _~/.ssh_, _~/.aws_ and _~/.npmrc_. To
+	grant one of those, save an edited copy as your own _base.sbx_.
+
+*default*, *read-only*, *none*
+	The profiles. The first writes the workspace, has *git*, and makes
+	_~/.cache_ and _~/.npm_ scratch. The second reads the workspace and its git
+	directories. The third adds nothing to the base. None has any network.
+
+*no-dotenv*
+	Denies reading _.env_ anywhere, and its usual variants such as _.env.local_
+	and _.env.production_. Templates such as _.env.example_ stay readable.
+
+*git*
+	Writes *$GIT_DIRS* and reads the user's git configuration, so that commits
+	work. It denies writing _hooks_ and _config_, their copies in submodules,
+	and the files that could redirect them, because git outside the sandbox would
+	run what they name.
+
+	So whatever writes the configuration fails: *git config*, *git remote add*,
+	setting a branch's upstream, adding a worktree, initialising a submodule. Do
+	those outside. In a submodule, a branch named _config_ or _hooks_ cannot be
+	written either.
+
+	It does not cover a repository that is created during the run, nor files in
+	the tree that the existing configuration points to, as with *core.hooksPath*
+	or *include.path*. Deny writing those yourself.
+
+# LIMITS
+
+[[ 16 MiB
+:[ in a file
+|  200,000
+:  rules in the request, and in each ceiling
+|  1,200,000
+:  blocks, fields and values in a file
+|  4,096
+:  bytes in a pattern
+|  256
+:  alternatives of the braces in a pattern
+|  32
+:  steps in a chain of *use*
+
+# SEE ALSO
+
+*wardcell*(1)
