@@ -1,0 +1,11 @@
+if not is_variable('linux')
+  subdir_done()
+endif
+toolchain_needs = [config, linux, jansson, libmd]
+toolchain = declare_dependency(
+  dependencies: toolchain_needs,
+  link_with: static_library('toolchain',
+    'ask.c', 'go.c', 'java.c', 'node.c', 'proposal.c', 'python.c', 'rust.c', 'settings.c', 'survey.c', 'toml.c',
+    'toolchain.c', 'url.c',
+    dependencies: toolchain_needs))
+parts += toolchain
