@@ -41,6 +41,15 @@ int run_loaded(const struct loaded *loaded, struct launch_options options)
     return exit_status;
 }
 
+/* A pipe must close when the command closes it, so the launcher lets go of its copies. */
+static void release_streams(void *state)
+{
+    (void)state;
+    AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (null < 0 || dup2(null, STDIN_FILENO) < 0 || dup2(null, STDOUT_FILENO) < 0)
+        print_warning("pipes stay open until the run ends: cannot use /dev/null: %s", strerror(errno));
+}
+
 static bool parse_seconds(const char *text, double *seconds)
 {
     char *end;
@@ -76,7 +85,8 @@ static int run(struct invocation *invocation)
     AUTO_REPORT struct report report = {.sandbox = loaded.sandbox};
     if (log && report_open_log(&report, log, &error) != STATUS_OK)
         return command_fail(invocation, &error);
-    launch.observer = (struct launch_observer){.state = &report, .record = report_record};
+    launch.observer =
+        (struct launch_observer){.state = &report, .started = release_streams, .record = report_record};
     int exit_status = run_loaded(&loaded, launch);
     if (exit_status != 0 && !option_given(invocation, "quiet"))
         report_print_summary(&report);

@@ -40,7 +40,7 @@ static enum status advise(const char *advice, struct error *error)
     return error->status = STATUS_UNSUPPORTED;
 }
 
-enum status diagnose_namespaces(int cause, char *const *environment, struct error *error)
+enum status diagnose_namespaces(int cause, struct error *error)
 {
     if (cause == ENOSPC || cause == EUSERS)
         return advise(
@@ -50,9 +50,6 @@ enum status diagnose_namespaces(int cause, char *const *environment, struct erro
         return advise("The kernel must be built with user, PID, network, IPC and UTS namespaces", error);
     if (cause != EPERM && cause != EACCES)
         return error->status;
-    if (environment_value(environment, "WARDCELL"))
-        return advise(
-            "This is already a Wardcell sandbox, and sandboxes do not nest: run the command directly", error);
     if (setting_is("/proc/sys/kernel/unprivileged_userns_clone", "0\n"))
         return advise("User namespaces are switched off: set kernel.unprivileged_userns_clone=1 with sysctl",
                       error);

@@ -4,7 +4,7 @@
 #include "linux/launch.h"
 
 /* Adds the likely cause to `error`, after creating the namespaces failed with errno `cause`. */
-enum status diagnose_namespaces(int cause, char *const *environment, struct error *error);
+enum status diagnose_namespaces(int cause, struct error *error);
 /* The same, after a set-up stage in init failed. */
 enum status diagnose_setup(int cause, struct error *error);
 /* Fills `error` after the command could not be executed, and sets the exit status. */

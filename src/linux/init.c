@@ -139,12 +139,12 @@ static void reap(struct command *command, int children)
     if (read(children, &taken, sizeof taken) < 0)
         _exit(EXIT_NOTHING_RAN);
     int status;
-    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0;) {
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED | __WALL)) > 0;) {
         if (pid != command->pid)
             continue;
-        if (!WIFSTOPPED(status))
+        if (WIFEXITED(status) || WIFSIGNALED(status))
             _exit(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
-        command->report.kind = INIT_STOPPED;
+        command->report.kind = WIFSTOPPED(status) ? INIT_STOPPED : INIT_CONTINUED;
         command->report.value = WSTOPSIG(status);
         report(command, -1);
     }
@@ -172,7 +172,7 @@ static void obey(const struct command *command)
         tcsetpgrp(command->setup->terminal, group);
     if (group > 0 && (to_group || order.signal == SIGCONT))
         kill(-group, order.signal);
-    else if (!to_group || order.signal == SIGCONT)
+    else if (!to_group)
         kill(command->pid, order.signal);
 }
 

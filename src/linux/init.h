@@ -10,6 +10,7 @@ struct init_report {
         INIT_FAILED,      /* `value` is errno, and `error` follows */
         INIT_EXEC_FAILED, /* `value` is errno */
         INIT_STOPPED,     /* the command was stopped by signal `value` */
+        INIT_CONTINUED,   /* its coming wakes a launcher that stopped with the command */
     } kind;
     int value;
     struct error error;

@@ -92,7 +92,7 @@ static enum status start_init(struct launcher *launcher, const sigset_t *signal_
     if (pid < 0) {
         launcher->init = -1;
         error_format_errno(error, "cannot create the sandbox's namespaces");
-        return diagnose_namespaces(errno, launcher->options->environment, error);
+        return diagnose_namespaces(errno, error);
     }
     if (pid == 0) {
         close(launcher->control[LAUNCHER_END]);
@@ -155,6 +155,8 @@ static enum status take_report(struct launcher *launcher, struct error *error)
         return diagnose_command(launcher->options, report.value, &launcher->exit_status, error);
     case INIT_STOPPED:
         mirror_stop(launcher, report.value);
+        break;
+    case INIT_CONTINUED:
         break;
     case INIT_STARTED:
         launcher->started = true;
@@ -228,10 +230,10 @@ static enum status supervise(struct launcher *launcher, struct error *error)
             return error_system(error, "cannot wait for the sandbox");
 
         struct error lost;
+        if (events[SIGNALS].revents)
+            forward_signal(launcher);
         if (events[CONTROL].revents)
             TRY(take_report(launcher, error));
-        else if (events[SIGNALS].revents)
-            forward_signal(launcher);
         if (events[RECORDS].revents)
             TRY(take_records(launcher, RECORDS_AT_ONCE, error));
         if (watches > 0 && network_serve(network, events + NETWORK, watches, &lost) != STATUS_OK)
@@ -279,6 +281,10 @@ static enum status finish_records(struct launcher *launcher, struct error *error
 static enum status launch(struct launcher *launcher, struct error *error)
 {
     const struct launch_options *options = launcher->options;
+    if (access(JOURNAL_POLICY_PATH, F_OK) == 0)
+        return error_set(
+            error, STATUS_UNSUPPORTED,
+            "this is already a Wardcell sandbox, and sandboxes do not nest: run the command directly");
     TRY(channel_open(launcher->records, error));
     TRY(plan_make(options, launcher->records[INIT_END], &launcher->plan, error));
     TRY(channel_open(launcher->control, error));

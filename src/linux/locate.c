@@ -132,8 +132,10 @@ static enum status locate_grant(struct search *search, const struct bound_path *
 /* Whether the repository or a sandboxed command could have put a link there. */
 static bool could_be_planted(const struct search *search, const char *link)
 {
+    /* A workspace that takes in the home directory is no project: it is just where the run started. */
+    const char *home = search->runtime->home ? search->runtime->home : "/";
     FOR_EACH(workspace, &search->runtime->workspaces)
-        if (path_covers(*workspace, link))
+        if (path_covers(*workspace, link) && !path_covers(*workspace, home))
             return true;
     /* Places come constraint by constraint, and every constraint must grant the write. */
     uint32_t granting = 0;

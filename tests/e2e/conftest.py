@@ -2,7 +2,9 @@
 
 Mark a test `every_abi` to run it at ABI 2 as well, or `every_setup` to also run both as root.
 """
+import contextlib
 import os
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -35,11 +37,21 @@ def pytest_generate_tests(metafunc):
     )
 
 
+@contextlib.contextmanager
+def time_limit(seconds):
+    signal.signal(signal.SIGALRM, lambda *_: pytest.fail("the test hangs"))
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+
 @pytest.fixture
 def box(request):
     storage = Path(tempfile.mkdtemp(prefix="wardcell-test-"))
     try:
-        with harness.own_namespaces():
+        with time_limit(5 * harness.PATIENCE), harness.own_namespaces():
             made = harness.Box(storage, *getattr(request, "param", ("user", None)))
             yield made
             made.close()

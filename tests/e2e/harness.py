@@ -15,7 +15,7 @@ BUILD = Path(os.environ.get("WARDCELL_BUILD", SOURCE / "build")).resolve()
 STAGE = Path("/media")
 TESTER = 4242
 PYTHON = "/usr/bin/python3"
-PATIENCE = 60 * int(os.environ.get("WARDCELL_TEST_SLOWDOWN", "1"))
+PATIENCE = 60 * float(os.environ.get("WARDCELL_TEST_SLOWDOWN", "1"))
 
 CLONE_FS, CLONE_NEWNS, CLONE_NEWUSER, CLONE_NEWNET = 0x200, 0x20000, 0x10000000, 0x40000000
 MS_BIND, MS_REC, MS_PRIVATE = 0x1000, 0x4000, 0x40000

@@ -24,7 +24,7 @@ class Terminal:
         os.fchown(slave, box.uid, box.gid)
         self.resize(24, 200)
         self.seen = ""
-        box.start(
+        self.shell = box.start(
             "setsid",
             "--ctty",
             "bash",
@@ -56,6 +56,16 @@ class Terminal:
             self.seen += os.read(self.master, 4096).decode()
         before, self.seen = self.seen[: match.end()], self.seen[match.end() :]
         return before
+
+    def wait_until_idle(self):
+        """As a person does, without knowing it, before the next control key."""
+
+        def is_idle(pid):
+            task = Path(f"/proc/{pid}/task/{pid}")
+            asleep = "State:\tS" in (task / "status").read_text()
+            return asleep and all(map(is_idle, (task / "children").read_text().split()))
+
+        wait_until(lambda: is_idle(self.shell.pid))
 
     def enter(self, line, pattern):
         self.type(line + "\n")
@@ -99,6 +109,7 @@ for line in sys.stdin: print("got", line.upper())
         terminal.expect(r"Stopped[^>]*outer> |Stopped.*\s+outer> ")
         terminal.enter("fg", "job.py")
         terminal.enter(word, "got " + word.upper())
+        terminal.wait_until_idle()
     terminal.type("\x03")
     assert terminal.expect("outer> ").count("interrupted") == 1
 

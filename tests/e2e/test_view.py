@@ -191,14 +191,20 @@ def test_native_system_call_rules(box):
 
 @pytest.mark.skipif(not IS_ROOT, reason="only root can make device nodes")
 def test_devices(box):
-    os.mknod(box.mkdir(box.outside / "devices") / "zero", stat.S_IFCHR | 0o644, os.makedev(1, 5))
-    box.write(box.outside / "devices/file", "secret\n")
-    script = f"cd {box.outside}/devices; head -c3 zero; cat file"
-    policy = box.policy(f'native {{ linux {{ allow_devices "{box.outside}/devices" }} }}')
+    (box.storage / "dev/cards").mkdir(parents=True)
+    for name in ("null", "zero", "full", "random", "urandom", "tty"):
+        os.mknod(box.storage / "dev" / name, stat.S_IFCHR, os.stat(f"/dev/{name}").st_rdev)
+        os.chmod(box.storage / "dev" / name, 0o666)
+    mount(box.storage / "dev", "/dev")
+    os.mknod("/dev/cards/zero", stat.S_IFCHR | 0o644, os.makedev(1, 5))
+    box.write("/dev/cards/file", "secret\n")
+    script = "head -c3 /dev/cards/zero; cat /dev/cards/file"
+    policy = box.policy('native { linux { allow_devices "/dev/cards" } }')
     assert box.sh(script, *policy).stdout == "\0\0\0"
-    assert box.sh(script, "--read", box.outside).stdout == "secret\n"
+    assert box.sh(script, "--read", "/").stdout == ""
+    assert "allow_devices" in box.sh(script, "--read", "/dev/cards/zero").stderr
 
-    os.mknod(box.outside / "devices/disk", stat.S_IFBLK, os.makedev(240, 0))
+    os.mknod("/dev/cards/disk", stat.S_IFBLK, os.makedev(240, 0))
     result = box.sh("true", *policy)
     assert result.returncode == 125 and "block device" in result.stderr and "line 2" in result.stderr
 
