@@ -217,8 +217,8 @@ are missing.
 :  The command cannot be executed
 |  127
 :  The command was not found
-|  128+_n_
-:  Signal _n_ ended it
+|  128+N
+:  Signal N ended it
 
 The other subcommands exit with:
 

@@ -163,18 +163,25 @@ bool load_options_read(struct invocation *invocation, struct load_options *optio
     return false;
 }
 
-bool load_with(const struct load_options *options, struct loaded *loaded)
+bool load_quietly(const struct load_options *options, struct loaded *loaded)
 {
     struct error error;
+    struct config *config = &loaded->config;
     loaded->answers = options->answers;
-    if (config_load(&options->config, &loaded->config, &error) != STATUS_OK) {
-        print_diagnostics(&loaded->config.diagnostics);
+    if (config_load(&options->config, config, &error) != STATUS_OK)
         return false;
-    }
-    if (config_compose(&loaded->config, &loaded->sandbox, &error) == STATUS_OK &&
-        locate_paths(loaded->sandbox, &loaded->config.runtime.paths, &loaded->located, &error) == STATUS_OK)
+    if (config_compose(config, &loaded->sandbox, &error) == STATUS_OK &&
+        locate_paths(loaded->sandbox, &config->runtime.paths, &loaded->located, &error) == STATUS_OK)
         return true;
-    loaded_print_error(loaded, &error);
+    config_diagnose(config, &error, &config->diagnostics);
+    return false;
+}
+
+bool load_with(const struct load_options *options, struct loaded *loaded)
+{
+    if (load_quietly(options, loaded))
+        return true;
+    print_diagnostics(&loaded->config.diagnostics);
     return false;
 }
 

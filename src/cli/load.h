@@ -30,6 +30,9 @@ bool load_options_read(struct invocation *invocation, struct load_options *optio
 bool load_with(const struct load_options *options, struct loaded *loaded) MUST_USE;
 /* Both of the above. */
 bool load_policy(struct invocation *invocation, struct loaded *loaded) MUST_USE;
+
+/* As load_with(), but it leaves the errors in the configuration's diagnostics. */
+bool load_quietly(const struct load_options *options, struct loaded *loaded) MUST_USE;
 void loaded_release(struct loaded *loaded);
 
 /* Prints an error from a later stage, with a header and an excerpt if it cites a rule. */

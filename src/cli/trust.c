@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/path.h"
-#include "cli/load.h"
+#include "cli/diff.h"
 #include "cli/output.h"
 #include "config/host.h"
 
@@ -29,6 +29,30 @@ static bool confirmed(const struct invocation *invocation)
            (strcasecmp(reply, "y\n") == 0 || strcasecmp(reply, "yes\n") == 0);
 }
 
+/* The source comes first, since the comparison leaves out what today's profile and ceilings make moot. */
+static enum status print_proposal(struct load_options options, const struct source *approved,
+                                  const struct loaded *proposed, struct error *error)
+{
+    const struct source *file = options.config.workspace_text;
+    struct source earlier = {"approved:" WORKSPACE_FILE, approved->text, approved->length};
+    options.config.workspace_text = &earlier;
+    AUTO_LOADED struct loaded before = {0};
+    /* The approved version may no longer load, as when a fragment that it used is gone. */
+    if (!load_quietly(&options, &before)) {
+        loaded_release(&before);
+        earlier.length = 0;
+        if (!load_quietly(&options, &before))
+            return diagnostics_status(&before.config.diagnostics, error);
+    }
+    print_source(stdout, file->text, file->length);
+    printf("\nCompared with %s:\n",
+           earlier.length > 0 ? "the version that you approved" : "having no such file");
+    bool wider;
+    TRY(diff_print(&before, proposed, false, &wider, error));
+    putchar('\n');
+    return STATUS_OK;
+}
+
 /* The bytes that were read once are what is checked, shown and approved. */
 static int approve(struct invocation *invocation, struct load_options *options, const struct runtime *runtime,
                    const struct source *file)
@@ -50,7 +74,8 @@ static int approve(struct invocation *invocation, struct load_options *options, 
         print_line(stdout, "%s is approved already.", file->name);
         return EXIT_YES;
     }
-    print_source(stdout, file->text, file->length);
+    if (print_proposal(*options, &approved, &proposed, &error) != STATUS_OK)
+        return command_fail(invocation, &error);
     /* Nobody has approved what nobody was shown. */
     if (fflush(stdout) != 0 || ferror(stdout) || output_was_lost())
         return EXIT_ERROR;

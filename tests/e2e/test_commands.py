@@ -123,6 +123,12 @@ def test_check_is_quiet_about_the_built_in_profiles(box):
         assert box.wardcell("check", "-p", profile, check=True).stderr == ""
 
 
+def test_the_built_in_files_are_formatted(box):
+    copies = [box.write(path.relative_to(SOURCE), path.read_text())
+              for path in (SOURCE / "policies").rglob("*.sbx")]
+    box.wardcell("fmt", "--check", *copies, check=True)
+
+
 def warnings(box, *options):
     return box.wardcell("check", "-p", "none", *options, check=True).stderr
 

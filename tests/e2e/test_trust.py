@@ -73,6 +73,19 @@ def test_approval_is_for_that_content_at_that_path(box):
     assert "no approval" in box.wardcell("trust", "--revoke", check=True).stdout
 
 
+def test_it_shows_the_change_since_the_last_approval(box):
+    def changes(text):
+        box.write(".wardcell.sbx", text)
+        return box.wardcell("trust", check=True).stdout.partition("Compared with")[2]
+
+    assert "env TOKEN" in changes(GRANT)
+    fragment = box.write(box.home / ".config/wardcell/fragments/a.sbx", 'fragment "a" { env { allow "B" } }')
+    second = changes(GRANT + 'workspace { use "a" }')
+    assert "env B" in second and "TOKEN" not in second
+    fragment.unlink()
+    assert "env TOKEN" in changes(GRANT)
+
+
 def test_a_faulty_or_missing_file_is_not_approved(box):
     assert box.wardcell("trust").returncode == 2
     for text, cause in [("workspace { env { allow TOKEN } }", "quotes"),
