@@ -114,10 +114,8 @@ static const struct flaw *take_fields(struct end *end)
     struct head *head = &end->in->message.head;
     if (end->flaw)
         return end->flaw;
-    if (end->in->has_head) {
-        trailers_settle(&end->in->message.trailers);
-        return NULL;
-    }
+    if (end->in->has_head)
+        return trailers_settle(&end->in->message.trailers);
     if (!head->target) /* CONNECT */
         head->target = head->authority;
     const struct flaw *flaw = head_settle(head);

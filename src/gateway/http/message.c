@@ -295,13 +295,16 @@ const struct flaw *head_settle(struct head *head)
     return head->status == 0 ? settle_request(head, &hop) : NULL;
 }
 
-void trailers_settle(struct fields *trailers)
+const struct flaw *trailers_settle(struct fields *trailers)
 {
+    if (fields_find(trailers, "content-length") || fields_find(trailers, "transfer-encoding"))
+        return FLAW(400, "a trailer speaks of framing");
     size_t kept = 0;
     FOR_EACH(field, trailers)
         if (!find_hop_field(field->name) && !overrides_method(field->name))
             trailers->items[kept++] = *field;
     trailers->count = kept;
+    return NULL;
 }
 
 bool status_is_interim(int status)

@@ -81,8 +81,8 @@ void fields_remove_alike(struct fields *fields, const char *name);
 
 /* Checks a head whose fields have all arrived, and takes out those that belong to the hop. */
 const struct flaw *head_settle(struct head *head);
-/* Drops the trailers that could change how a message is framed, routed or judged. */
-void trailers_settle(struct fields *trailers);
+/* Drops the trailers that could change how a message is routed or judged. */
+const struct flaw *trailers_settle(struct fields *trailers);
 
 bool status_is_interim(int status);
 /* Whether a response has no content, whatever its fields say. */

@@ -155,9 +155,9 @@ static const struct flaw *read_chunk_size(struct parser *parser, struct line lin
 
 static struct parse_event finish_message(struct parser *parser, struct message *message)
 {
-    trailers_settle(&message->trailers);
+    const struct flaw *flaw = trailers_settle(&message->trailers);
     parser->state = PARSER_START_LINE;
-    return (struct parse_event){.kind = PARSE_END};
+    return flaw ? checked(flaw) : (struct parse_event){.kind = PARSE_END};
 }
 
 static struct parse_event read_line(struct parser *parser, struct line line, struct message *message)

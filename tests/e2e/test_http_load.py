@@ -1,0 +1,110 @@
+"""Inspected traffic under load: no byte is lost, and the gateway's memory stays bounded."""
+import asyncio
+import os
+import random
+import re
+import resource
+import time
+from pathlib import Path
+
+import pytest
+
+from servers import describe, drive
+
+EVERYTHING = 'allow_http "a.test" { allow_requests ["* /**"] }'
+MEMORY_LIMIT = 64 << 20
+
+
+def gateway_peak(launcher):
+    children = Path(f"/proc/{launcher.pid}/task/{launcher.pid}/children").read_text().split()
+    reports = [Path(f"/proc/{child}/status").read_text() for child in children]
+    gateway, = [report for report in reports if report.startswith("Name:\twardcell-gatewa")]
+    return int(re.search(r"VmHWM:\s*(\d+) kB", gateway)[1]) * 1024
+
+
+@pytest.mark.parametrize("version, size", [("--http1.1", 2 << 30), ("--http2", 256 << 20)])
+def test_a_large_download_to_a_slow_reader(box, internet, version, size):
+    os.truncate(box.write(internet.nginx("a.test").root / "large"), size)
+    run = box.start_run("sh", "-c", f"curl -sSf {version} https://a.test/large; read wait", text=False,
+                        stdin=-1, options=internet.policy(EVERYTHING))
+    room, received, pauses = bytearray(1 << 20), 0, [0, size // 2]
+    while received < size:
+        length = run.stdout.readinto(room)
+        assert length, run.stderr.read()
+        received += length
+        if pauses and received > pauses[0]:
+            pauses.pop(0)
+            time.sleep(0.5)
+    assert received == size
+    assert gateway_peak(run) < MEMORY_LIMIT
+
+
+@pytest.mark.parametrize("version, server_version", [("1.1", "1.1"), ("2", "1.1"), ("2", "2")])
+def test_a_large_upload_to_a_slow_server(box, internet, version, server_version):
+    size = 128 << 20
+
+    async def count(stream, head):
+        await asyncio.sleep(0.5)
+        received = 0
+        while piece := await stream.read():
+            received += len(piece)
+        await stream.respond(b"%d\n" % received)
+    internet.mock(handler=count, version=server_version, keep_bytes=False)
+    os.truncate(box.write("large"), size)
+    run = box.start_run("sh", "-c", f"curl -sS --http{version} -HExpect: -T large https://a.test/ 2>&1; read wait",
+                        stdin=-1, options=internet.policy(EVERYTHING))
+    assert run.stdout.readline() == f"{size}\n"
+    assert gateway_peak(run) < MEMORY_LIMIT
+
+
+def test_a_thousand_connections_at_once_lose_no_byte(internet):
+    count = 1000
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 8 * count), most))
+    everyone = asyncio.Barrier(count)
+
+    async def handler(stream, head):
+        await everyone.wait()
+        await describe(stream, head)
+    server = internet.mock(handler=handler, keep_bytes=False)
+    inside = internet.inside(EVERYTHING)
+
+    async def client(number):
+        content = random.Random(number).randbytes(20_000 + 40 * number)
+        connection = await inside.connect(version="2" if number % 4 == 0 else "1.1")
+        response = await connection.fetch("POST", f"/{number}", content=content)
+        connection.close()
+        return response.content == b"POST /%d\n" % number + content
+
+    async def clients():
+        return await asyncio.gather(*map(client, range(count)))
+    assert all(drive(clients()))
+    assert server.connections == count
+
+
+@pytest.mark.parametrize("server_version", ["1.1", "2"])
+def test_a_stalled_stream_holds_up_no_other(internet, server_version):
+    content = bytes(4 << 20)
+
+    async def handler(stream, head):
+        await stream.respond(content)
+    internet.mock(handler=handler, version=server_version)
+    inside = internet.inside(EVERYTHING)
+
+    async def client():
+        connection = await inside.connect(version="2")
+        stalled = await connection.request("GET", "/", end=True)
+        return [(await connection.fetch("GET", "/")).content, (await stalled.response()).content]
+    assert drive(client()) == [content] * 2
+
+
+@pytest.mark.parametrize("url, version", [("https://a.test", []), ("https://a.test", ["--h1"]),
+                                          ("http://a.test", []), ("http://a.test:81", ["--h1"])])
+def test_many_requests_outlast_the_servers_connections(box, internet, url, version):
+    """nginx ends each connection after 50 requests, and turns away the streams that are under way."""
+    server = internet.nginx("a.test", extra="keepalive_requests 50; return 200 served;")
+    rules = EVERYTHING + EVERYTHING.replace("a.test", "a.test:81")
+    result = box.run("h2load", *version, "-n2000", "-c2", "-m1" if version else "-m100", "-d",
+                     box.write("form", "a=1"), url, options=internet.policy(rules))
+    assert "2000 succeeded" in result.stdout and "2000 2xx" in result.stdout, result.stdout
+    assert len([line for line in server.requests if line.startswith("POST")]) == 2000
