@@ -51,8 +51,8 @@ def test_a_denial_names_its_cause_and_the_server_sees_nothing(internet, version)
         assert "* /public/keys" in text and "test-1.sbx:4" in text
     ungranted = fetch(inside, "DELETE", "/public/a", content=b"x" * 300_000, version=version)
     assert ungranted.status == 403
-    assert "DELETE https://a.test/public/a" in ungranted.head.get("x-wardcell-denied")
-    assert b'allow_requests ["DELETE /public/a"]' in ungranted.content
+    for text in (ungranted.head.get("x-wardcell-denied"), ungranted.content.decode()):
+        assert "no grant" in text and 'allow_requests "DELETE /public/a"' in text
     assert fetch(inside, "HEAD", "/public/a", version=version)[::2] == (403, b"")
     assert server.connections == 0
 
@@ -245,12 +245,13 @@ def test_injection_replaces_the_clients_field_where_its_block_allows(internet, v
     for method, target in [("GET", "/private/a"), ("GET", "/public/a"), ("TRACE", "/private/a")]:
         assert fetch(inside, method, target, own, version=version).status == 200
     assert fetch(inside, "GET", "/private/a", own, secure=False).status == 200
+    assert fetch(inside, "GET", "/private/a", [*own, ("x-http-method", "TRACE")], version=version).status == 200
     denied = fetch(inside, "GET", "/private/../admin", own, version=version)
 
     private, *others = secure.requests + plain.requests
     assert (private.all("authorization"), private.all("x-api-key")) == ([f"Bearer {TOKEN}"], [TOKEN])
     assert not private.all("x_api_key")
-    assert [head.all("authorization") for head in others] == [["mine", "too"]] * 3
+    assert [head.all("authorization") for head in others] == [["mine", "too"]] * 4
     assert denied.status == 403
     assert TOKEN not in f"{others} {denied} {inside.finish()}"
 

@@ -89,7 +89,7 @@ def test_a_message_that_is_cut_never_looks_whole(internet, version, server_versi
     outcomes = []
 
     async def handler(stream, head):
-        if head.get(":path") == "/cut":
+        if head.get(":path") != "/upload":
             return await application(stream, head)
         await stream.send_head([(":status", "200")])
         try:
@@ -222,7 +222,7 @@ def test_websocket_is_relayed_after_a_101(internet, secure):
         assert (await connection.fetch("GET", "/chat")).status == 403
         reader, writer = connection.reader, connection.writer
         writer.write(UPGRADE.replace(b"/chat", b"/other"))
-        assert (await reader.readuntil(b"]")).startswith(b"HTTP/1.1 403 ") and server.connections == 0
+        assert (await reader.readuntil(b"`\n")).startswith(b"HTTP/1.1 403 ") and server.connections == 0
         writer.write(UPGRADE + b"early")
         await reader.readuntil(SWITCH)
         writer.write(CONTENT)

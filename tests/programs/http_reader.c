@@ -1,8 +1,8 @@
 /* Shows how the gateway's HTTP/1.1 parser reads messages, for comparison with another parser.
  *
  * Each line of input is `METHOD STEP HEX`: the method that the message answers or `-` for a request, how many
- * bytes arrive at a time, and the bytes. Each line of output is `refused`, `incomplete`, or `USED HEX`: how many
- * bytes the message took, and the message as the gateway would write it. */
+ * bytes arrive at a time, and the bytes. Each line of output is `refused`, `incomplete`, or `USED HEX`: how
+ * many bytes the message took, and the message as the gateway would write it. */
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>

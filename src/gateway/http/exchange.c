@@ -152,65 +152,50 @@ void exchange_leave_server(struct exchange *exchange, enum departure departure, 
         exchange_fail(exchange, problem);
 }
 
-static const char *status_reason(int status)
-{
-    switch (status) {
-    case 400:
-        return "Bad Request";
-    case 403:
-        return "Forbidden";
-    case 414:
-        return "URI Too Long";
-    case 431:
-        return "Request Header Fields Too Large";
-    case 502:
-        return "Bad Gateway";
-    default:
-        return "Service Unavailable";
-    }
-}
-
-/* Escaped text in plain ASCII, cut to a size that every client accepts in a field. */
+/* The text in plain ASCII, cut to a size that every client accepts in a field. */
 static const char *field_value(struct arena *arena, const char *string)
 {
     enum {
         LONGEST = 2048
     };
     AUTO_TEXT struct text value = {0};
-    for (; *string && value.length < LONGEST; string++)
-        text_format(&value, *string >= ' ' && *string <= '~' ? "%c" : "\\x%02x", (unsigned char)*string);
+    for (; *string && value.length < LONGEST; string++) {
+        if (*string >= ' ' && *string <= '~')
+            text_append_bytes(&value, string, 1);
+        else
+            text_format(&value, "\\x%02x", (unsigned char)*string);
+    }
+    while (value.length > 0 && value.data[value.length - 1] == ' ')
+        text_truncate(&value, value.length - 1);
     return value.failed ? NULL : arena_copy(arena, text_string(&value));
 }
 
-static bool compose_answer(struct exchange *exchange, int status, const char *summary, const char *detail)
+static bool compose_answer(struct exchange *exchange, int status, const char *explanation)
 {
     AUTO_TEXT struct text content = {0};
     text_append(&content, "wardcell: ");
-    text_append_escaped(&content, summary);
+    text_append_escaped(&content, explanation);
     text_append(&content, "\n");
-    text_append_escaped(&content, detail);
-    text_append(&content, *detail ? "\n" : "");
 
     struct arena *arena = &exchange->arena;
     struct head *head = &exchange->response.message.head;
-    *head =
-        (struct head){.status = status, .reason = status_reason(status), .length = (int64_t)content.length};
+    *head = (struct head){.status = status, .length = (int64_t)content.length};
     struct field type = {.name = "Content-Type", .value = "text/plain; charset=utf-8"};
     struct field cause = {.name = status < 500 ? "X-Wardcell-Denied" : "X-Wardcell-Error",
-                          .value = field_value(arena, summary)};
+                          .value = field_value(arena, explanation)};
     return !content.failed && cause.value && LIST_APPEND(arena, &head->fields, type) &&
            LIST_APPEND(arena, &head->fields, cause) &&
            (response_is_bodiless(status, exchange->request.message.head.method) ||
             buffer_append(&exchange->response.content, content.data, content.length));
 }
 
-void exchange_answer(struct exchange *exchange, int status, const char *summary, const char *detail)
+void exchange_answer(struct exchange *exchange, int status, const char *explanation)
 {
     struct flow *response = &exchange->response;
     dequeue(exchange);
     discard_request(exchange);
     forget_replay(exchange);
-    response->has_head = response->ended = compose_answer(exchange, status, summary, detail);
+    response->has_head = response->ended = compose_answer(exchange, status, explanation);
     response->broken = !response->ended;
     link_wake(exchange->client.link);
 }
@@ -219,8 +204,8 @@ void exchange_fail(struct exchange *exchange, const char *problem)
 {
     char endpoint[DESTINATION_TEXT_SIZE];
     destination_format(exchange->session->connection->resolved.destination, endpoint);
-    const char *summary = arena_format(&exchange->arena, "%s: %s", endpoint, problem);
-    exchange_answer(exchange, 502, summary ? summary : problem, "");
+    const char *explanation = arena_format(&exchange->arena, "%s: %s", endpoint, problem);
+    exchange_answer(exchange, 502, explanation ? explanation : problem);
 }
 
 const struct flaw *end_take_head(struct end *end)

@@ -75,8 +75,8 @@ void exchange_leave_server(struct exchange *exchange, enum departure departure, 
 /* Whether the link to the server should give the exchange up. */
 bool exchange_abandoned(const struct exchange *exchange);
 
-/* Answers in the server's place. `summary` goes into a field and the content, `detail` into the content. */
-void exchange_answer(struct exchange *exchange, int status, const char *summary, const char *detail);
+/* Answers in the server's place. The explanation goes into a field and the content. */
+void exchange_answer(struct exchange *exchange, int status, const char *explanation);
 /* Answers that the server could not be used. */
 void exchange_fail(struct exchange *exchange, const char *problem);
 

@@ -59,7 +59,7 @@ static void deny(struct exchange *exchange, const struct decision *decision, con
 {
     const struct gateway *gateway = exchange->session->connection->gateway;
     AUTO_TEXT struct text target = {0};
-    AUTO_TEXT struct text summary = {0};
+    AUTO_TEXT struct text explanation = {0};
     AUTO_TEXT struct text hint = {0};
     append_request(&target, exchange);
     gateway_record(gateway, QUERY_HTTP, text_string(&target), decision);
@@ -67,13 +67,15 @@ static void deny(struct exchange *exchange, const struct decision *decision, con
         return;
     /* The cause comes first, because the field may be cut. */
     if (flaw) {
-        text_append(&summary, flaw->text);
+        text_append(&explanation, flaw->text);
     } else {
-        decision_append_reason(&summary, gateway->sandbox, decision);
+        decision_append_reason(&explanation, gateway->sandbox, decision);
         decision_append_hint(&hint, gateway->sandbox, QUERY_HTTP, text_string(&target), decision);
     }
-    text_format(&summary, " (%s)", text_string(&target));
-    exchange_answer(exchange, flaw ? flaw->status : 403, text_string(&summary), text_string(&hint));
+    text_format(&explanation, " (%s)", text_string(&target));
+    if (hint.length > 0)
+        text_format(&explanation, "; %s", hint.data);
+    exchange_answer(exchange, flaw ? flaw->status : 403, text_string(&explanation));
 }
 
 void judge_flaw(struct exchange *exchange, const struct flaw *flaw)
@@ -145,15 +147,6 @@ static enum status inject(struct exchange *exchange, const struct request *reque
     return STATUS_OK;
 }
 
-/* A server answers TRACE with the request's own fields. */
-static bool asks_for_echo(const struct request *request)
-{
-    for (size_t i = 0; i < request->override_count; i++)
-        if (strcasestr(request->overrides[i], "TRAC"))
-            return true;
-    return strcasecmp(request->method, "TRACE") == 0 || strcasecmp(request->method, "TRACK") == 0;
-}
-
 static void allow(struct exchange *exchange, const struct request *request, const struct decision *decision)
 {
     const struct gateway *gateway = exchange->session->connection->gateway;
@@ -164,8 +157,7 @@ static void allow(struct exchange *exchange, const struct request *request, cons
     }
     /* A secure session only ever gets links whose server was verified. */
     struct error error;
-    if (exchange->session->secure && !asks_for_echo(request) &&
-        inject(exchange, request, &error) != STATUS_OK)
+    if (exchange->session->secure && inject(exchange, request, &error) != STATUS_OK)
         exchange_fail(exchange, error.message);
     else
         exchange_enqueue(exchange);

@@ -73,12 +73,51 @@ void write_request_head(struct text *text, const struct head *head, const struct
     write_framing(text, framing, takes_trailers);
 }
 
+/* HTTP/2 has no reason phrases, and some HTTP/1.1 clients trip over an empty one. */
+static const char *usual_reason(int status)
+{
+    static const struct {
+        int status;
+        const char *reason;
+    } reasons[] = {
+        {100, "Continue"},
+        {200, "OK"},
+        {201, "Created"},
+        {202, "Accepted"},
+        {204, "No Content"},
+        {206, "Partial Content"},
+        {301, "Moved Permanently"},
+        {302, "Found"},
+        {303, "See Other"},
+        {304, "Not Modified"},
+        {307, "Temporary Redirect"},
+        {308, "Permanent Redirect"},
+        {400, "Bad Request"},
+        {401, "Unauthorized"},
+        {403, "Forbidden"},
+        {404, "Not Found"},
+        {405, "Method Not Allowed"},
+        {409, "Conflict"},
+        {414, "URI Too Long"},
+        {429, "Too Many Requests"},
+        {431, "Request Header Fields Too Large"},
+        {500, "Internal Server Error"},
+        {502, "Bad Gateway"},
+        {503, "Service Unavailable"},
+        {504, "Gateway Timeout"},
+    };
+    for (size_t i = 0; i < COUNT_OF(reasons); i++)
+        if (reasons[i].status == status)
+            return reasons[i].reason;
+    return status < 400 ? "Status" : "Error";
+}
+
 void write_response_head(struct text *text, const struct head *head, const struct framing *framing)
 {
     char start[32];
     snprintf(start, sizeof start, "HTTP/1.1 %d ", head->status);
     text_append(text, start);
-    text_append(text, head->reason ? head->reason : "");
+    text_append(text, head->reason ? head->reason : usual_reason(head->status));
     text_append(text, "\r\n");
     FOR_EACH(field, &head->fields)
         write_field(text, field->name, field->value);
