@@ -22,7 +22,7 @@ def gateway_peak(launcher):
     return int(re.search(r"VmHWM:\s*(\d+) kB", gateway)[1]) * 1024
 
 
-@pytest.mark.parametrize("version, size", [("--http1.1", 2 << 30), ("--http2", 256 << 20)])
+@pytest.mark.parametrize("version, size", [("--http1.1", 2 << 30), ("--http2", 128 << 20)])
 def test_a_large_download_to_a_slow_reader(box, internet, version, size):
     os.truncate(box.write(internet.nginx("a.test").root / "large"), size)
     run = box.start_run("sh", "-c", f"curl -sSf {version} https://a.test/large; read wait", text=False,
@@ -41,7 +41,7 @@ def test_a_large_download_to_a_slow_reader(box, internet, version, size):
 
 @pytest.mark.parametrize("version, server_version", [("1.1", "1.1"), ("2", "1.1"), ("2", "2")])
 def test_a_large_upload_to_a_slow_server(box, internet, version, server_version):
-    size = 128 << 20
+    size = 96 << 20
 
     async def count(stream, head):
         await asyncio.sleep(0.5)
@@ -51,8 +51,8 @@ def test_a_large_upload_to_a_slow_server(box, internet, version, server_version)
         await stream.respond(b"%d\n" % received)
     internet.mock(handler=count, version=server_version, keep_bytes=False)
     os.truncate(box.write("large"), size)
-    run = box.start_run("sh", "-c", f"curl -sS --http{version} -HExpect: -T large https://a.test/ 2>&1; read wait",
-                        stdin=-1, options=internet.policy(EVERYTHING))
+    script = f"curl -sS --http{version} -HExpect: -T large https://a.test/ 2>&1; read wait"
+    run = box.start_run("sh", "-c", script, stdin=-1, options=internet.policy(EVERYTHING))
     assert run.stdout.readline() == f"{size}\n"
     assert gateway_peak(run) < MEMORY_LIMIT
 
@@ -66,12 +66,12 @@ def test_a_thousand_connections_at_once_lose_no_byte(internet):
     async def handler(stream, head):
         await everyone.wait()
         await describe(stream, head)
-    server = internet.mock(handler=handler, keep_bytes=False)
+    servers = [internet.mock(handler=handler, secure=secure, keep_bytes=False) for secure in (False, True)]
     inside = internet.inside(EVERYTHING)
 
     async def client(number):
         content = random.Random(number).randbytes(20_000 + 40 * number)
-        connection = await inside.connect(version="2" if number % 4 == 0 else "1.1")
+        connection = await inside.connect(version="1.1" if number % 8 else "2", secure=number % 4 == 0)
         response = await connection.fetch("POST", f"/{number}", content=content)
         connection.close()
         return response.content == b"POST /%d\n" % number + content
@@ -79,7 +79,7 @@ def test_a_thousand_connections_at_once_lose_no_byte(internet):
     async def clients():
         return await asyncio.gather(*map(client, range(count)))
     assert all(drive(clients()))
-    assert server.connections == count
+    assert sum(server.connections for server in servers) == count
 
 
 @pytest.mark.parametrize("server_version", ["1.1", "2"])

@@ -9,13 +9,13 @@ import pytest
 from harness import BUILD
 
 MESSAGES = 4000
-HOP_FIELDS = {b"connection", b"content-length", b"host", b"http2-settings", b"keep-alive", b"proxy-connection",
-              b"te", b"transfer-encoding", b"upgrade"}
+HOP_FIELDS = {b"connection", b"content-length", b"host", b"http2-settings", b"keep-alive",
+              b"proxy-connection", b"te", b"transfer-encoding", b"upgrade"}
 FIELDS = [b"Accept: */*", b"X-Empty:", b"x-tab:\ta\tb\t", b"X-Spaces:   a  b  ", b"X-High: \xe9\xff", b"A: 1",
           b"a: 2", b"Cookie: a=1", b"Connection: close", b"Connection: A, keep-alive", b"TE: trailers",
           b"X-Colon: a:b", b"!#$%&'*+-.^_`|~: odd", b"Keep-Alive: timeout=5"]
-TROUBLE = [b"\r", b"\n", b"\r\n", b"\0", b" ", b"\t", b":", b",", b";", b"\x0b", b"\x0c", b"\x7f", b"\x85", b"0",
-           b"-", b"+", b"0x", b"f" * 17, b"\r\n\r\n", b"\r\n folded", b"\r\nHost: b.test",
+TROUBLE = [b"\r", b"\n", b"\r\n", b"\0", b" ", b"\t", b":", b",", b";", b"\x0b", b"\x0c", b"\x7f",
+           b"\x85", b"0", b"-", b"+", b"0x", b"f" * 17, b"\r\n\r\n", b"\r\n folded", b"\r\nHost: b.test",
            b"\r\nContent-Length: 3", b"\r\nContent-Length: 3, 3", b"\r\nTransfer-Encoding: chunked",
            b"\r\nTransfer-Encoding: gzip, chunked", b"\r\nTransfer-Encoding : chunked",
            b"\r\nTransfer_Encoding: chunked", b"\r\nTransfer-Encoding: identity"]

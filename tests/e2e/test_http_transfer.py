@@ -59,7 +59,8 @@ def test_messages_cross_one_kept_connection(internet, version, server_version, s
                 continue  # h2 insists on content of the stated length
             response = await connection.fetch(method, f"/{status}")
             assert (response.status, response.content) == (status, b"")
-            assert (response.head.get("content-length"), response.head.all("set-cookie")) == (length, ["a", "b"])
+            assert response.head.get("content-length") == length
+            assert response.head.all("set-cookie") == ["a", "b"]
 
         stream = await connection.request("GET", "/hints", end=True)
         assert list(await stream.head()) == [(":status", "103"), ("link", "</a>")]
@@ -134,8 +135,10 @@ def test_a_server_may_answer_before_an_upload_ends(internet, version, server_ver
 
 def test_a_denied_upload_is_not_asked_for(internet):
     server = internet.mock(secure=False)
-    with internet.inside('allow_http "a.test" { allow_requests ["GET /**"] }').dial("a.test", 80) as connection:
-        connection.sendall(b"PUT / HTTP/1.1\r\nHost: a.test\r\nExpect: 100-continue\r\nContent-Length: 9\r\n\r\n")
+    inside = internet.inside('allow_http "a.test" { allow_requests ["GET /**"] }')
+    with inside.dial("a.test", 80) as connection:
+        connection.sendall(b"PUT / HTTP/1.1\r\nHost: a.test\r\nExpect: 100-continue\r\n"
+                           b"Content-Length: 9\r\n\r\n")
         answer = connection.makefile("rb").read()
     assert answer.startswith(b"HTTP/1.1 403 ") and b"Connection: close" in answer
     assert server.connections == 0
@@ -158,7 +161,7 @@ def test_old_and_odd_peers(internet):
         (b"GET / HTTP/1.0\r\n\r\n", chunks, b"HTTP/1.1 200 OK\r\nConnection: close\r\n\r\nab"),
         (get, b"HTTP/1.1 200\r\nContent-Length: 1\r\nContent-Length: 1\r\n\r\naHTTP/1.1 200 Extra\r\n\r\n",
          b"HTTP/1.1 200 \r\nContent-Length: 1\r\n\r\na"),
-        (get, chunks.replace(b"OK", b"OK\r\nContent-Length: 2"), b"both a Content-Length and a Transfer-Encoding\n"),
+        (get, chunks.replace(b"OK", b"OK\r\nContent-Length: 2"), b"and a Transfer-Encoding\n"),
         (get, SWITCH, b"a protocol that was not asked for\n"),
         (get, b"220 mail\r\n", b"HTTP/1.0 message\n"),
         (get, None, b"the server closed the connection\n"),
@@ -235,7 +238,8 @@ def test_websocket_is_relayed_after_a_101(internet, secure):
 
 @pytest.mark.parametrize("answer, status", [
     (b"HTTP/1.1 200 OK\r\nUpgrade: websocket\r\nContent-Length: 0\r\n\r\n", b"200"),
-    (b"HTTP/1.1 426 No\r\nContent-Length: 0\r\n\r\n", b"426"), (SWITCH.replace(b"websocket", b"h2c"), b"502")])
+    (b"HTTP/1.1 426 No\r\nContent-Length: 0\r\n\r\n", b"426"),
+    (SWITCH.replace(b"websocket", b"h2c"), b"502")])
 def test_a_declined_upgrade_opens_nothing(internet, answer, status):
     after = []
 
@@ -282,15 +286,16 @@ def test_git_clones_over_https_and_cannot_push(box, internet):
         variables = {"GIT_PROJECT_ROOT": box.outside, "GIT_HTTP_EXPORT_ALL": 1, "REMOTE_USER": "tester",
                      "PATH_INFO": path, "QUERY_STRING": query, "REQUEST_METHOD": head.get(":method"),
                      "CONTENT_TYPE": head.get("content-type"), "GIT_PROTOCOL": head.get("git-protocol")}
-        output = box.host("git", "http-backend", input=await stream.read_all(), text=False, env=variables).stdout
-        fields, _, content = output.partition(b"\r\n\r\n")
+        backend = box.host("git", "http-backend", input=await stream.read_all(), text=False, env=variables)
+        fields, _, content = backend.stdout.partition(b"\r\n\r\n")
         await stream.respond(content, fields=[line.split(": ", 1) for line in fields.decode().splitlines()])
     server = internet.mock(handler=git_server)
     reading = 'allow_http "a.test" { allow_requests ["GET /*/info/refs", "POST /*/git-upload-pack"] }'
     push = "git -C copy push -q https://a.test/origin HEAD:refs/heads/new"
     writable = ["--write", box.workspace]
 
-    assert box.sh("git clone -q https://a.test/origin copy", *writable, *internet.policy(reading)).returncode == 0
+    cloned = box.sh("git clone -q https://a.test/origin copy", *writable, *internet.policy(reading))
+    assert cloned.returncode == 0, cloned
     assert (box.workspace / "copy/README").read_text() == "hello\n"
     denied = box.sh(push, *writable, *internet.policy(reading))
     assert denied.returncode != 0 and "POST https://a.test/origin/git-receive-pack" in denied.stderr

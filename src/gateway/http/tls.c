@@ -23,17 +23,29 @@ static enum status tls_failure(struct error *error)
     return error_set(error, STATUS_SYSTEM, "cannot set TLS up: %s", reason ? reason : "out of memory");
 }
 
+/* Whether the suites for TLS 1.3 are OpenSSL's own, in its order. */
+static bool has_default_suites(const SSL_CTX *context)
+{
+    const STACK_OF(SSL_CIPHER) *ciphers = SSL_CTX_get_ciphers(context);
+    AUTO_TEXT struct text names = {0};
+    for (int i = 0; i < sk_SSL_CIPHER_num(ciphers); i++)
+        text_format(&names, "%s:", SSL_CIPHER_get_name(sk_SSL_CIPHER_value(ciphers, i)));
+    return string_starts_with(text_string(&names), OSSL_default_ciphersuites());
+}
+
+/* What the machine's OpenSSL configuration says of versions, suites and groups stays, unless it is laxer. */
 static SSL_CTX *new_context(const SSL_METHOD *method)
 {
+    static const char fastest_first[] =
+        "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256";
     SSL_CTX *context = SSL_CTX_new(method);
     if (!context)
         return NULL;
     SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_CIPHER_SERVER_PREFERENCE);
     SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS);
-    /* OpenSSL's own suites, with the fastest first. */
-    if (SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION) &&
-        SSL_CTX_set_ciphersuites(
-            context, "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256"))
+    if ((SSL_CTX_get_min_proto_version(context) >= TLS1_2_VERSION ||
+         SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION)) &&
+        (!has_default_suites(context) || SSL_CTX_set_ciphersuites(context, fastest_first)))
         return context;
     SSL_CTX_free(context);
     return NULL;

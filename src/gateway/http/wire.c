@@ -167,6 +167,8 @@ void wire_receive(struct wire *wire)
     ssize_t length = recv(wire->socket, bytes, read_size(), 0);
     if (length < 0 && errno != EAGAIN && errno != EINTR)
         fail_input(wire, errno);
+    else if (length == 0 && wire->error_number == ECONNRESET) /* a write has heard of it first */
+        fail_input(wire, ECONNRESET);
     else if (length == 0)
         wire->ended = true;
     else if (length > 0 && wire->tls)
@@ -247,6 +249,7 @@ static void write_output(struct wire *wire)
     ssize_t length = send(wire->socket, buffer_bytes(&wire->output), wire->output.length, MSG_NOSIGNAL);
     if (length < 0 && errno != EAGAIN && errno != EINTR) {
         wire->deaf = true;
+        wire->error_number = errno;
         return;
     }
     buffer_consume(&wire->output, length > 0 ? (size_t)length : 0);
