@@ -4,6 +4,7 @@ import os
 import random
 import re
 import resource
+import subprocess
 import time
 from pathlib import Path
 
@@ -22,20 +23,44 @@ def gateway_peak(launcher):
     return int(re.search(r"VmHWM:\s*(\d+) kB", gateway)[1]) * 1024
 
 
-@pytest.mark.parametrize("version, size", [("--http1.1", 2 << 30), ("--http2", 128 << 20)])
-def test_a_large_download_to_a_slow_reader(box, internet, version, size):
-    os.truncate(box.write(internet.nginx("a.test").root / "large"), size)
-    run = box.start_run("sh", "-c", f"curl -sSf {version} https://a.test/large; read wait", text=False,
-                        stdin=-1, options=internet.policy(EVERYTHING))
+def read_slowly(read_into, size):
+    """Stands still at the start, and again once the transfer is at full speed."""
     room, received, pauses = bytearray(1 << 20), 0, [0, size // 2]
     while received < size:
-        length = run.stdout.readinto(room)
-        assert length, run.stderr.read()
+        length = read_into(room)
+        assert length
         received += length
         if pauses and received > pauses[0]:
             pauses.pop(0)
             time.sleep(0.5)
     assert received == size
+
+
+def test_two_gigabytes_to_a_slow_reader(internet):
+    size, piece = 2 << 30, bytes(1 << 18)
+    head = b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n" % size
+
+    async def handler(reader, writer):
+        await reader.readuntil(b"\r\n\r\n")
+        writer.write(head)
+        for _ in range(size // len(piece)):
+            writer.write(piece)
+            await writer.drain()
+        await reader.read()
+    internet.mock(handler=handler, version=None)
+    inside = internet.inside(EVERYTHING)
+    with inside.context().wrap_socket(inside.dial("a.test", 443), server_hostname="a.test") as connection:
+        connection.sendall(b"GET / HTTP/1.1\r\nHost: a.test\r\n\r\n")
+        read_slowly(connection.recv_into, len(head) + size)
+    assert gateway_peak(inside.process) < MEMORY_LIMIT
+
+
+def test_a_large_http2_download_to_a_slow_reader(box, internet):
+    size = 2 * MEMORY_LIMIT + (16 << 20)
+    os.truncate(box.write(internet.nginx("a.test").root / "large"), size)
+    run = box.start_run("sh", "-c", "curl -sSf --http2 https://a.test/large && read wait", text=False,
+                        stdin=subprocess.PIPE, options=internet.policy(EVERYTHING))
+    read_slowly(run.stdout.readinto, size)
     assert gateway_peak(run) < MEMORY_LIMIT
 
 
@@ -52,7 +77,7 @@ def test_a_large_upload_to_a_slow_server(box, internet, version, server_version)
     internet.mock(handler=count, version=server_version, keep_bytes=False)
     os.truncate(box.write("large"), size)
     script = f"curl -sS --http{version} -HExpect: -T large https://a.test/ 2>&1; read wait"
-    run = box.start_run("sh", "-c", script, stdin=-1, options=internet.policy(EVERYTHING))
+    run = box.start_run("sh", "-c", script, stdin=subprocess.PIPE, options=internet.policy(EVERYTHING))
     assert run.stdout.readline() == f"{size}\n"
     assert gateway_peak(run) < MEMORY_LIMIT
 
