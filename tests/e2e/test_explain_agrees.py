@@ -1,0 +1,52 @@
+"""Over seeded policies and trees, `explain` says what the real attempt does."""
+import os
+import random
+
+import pytest
+
+from attempts import outcomes
+
+SEEDS = int(os.environ.get("WARDCELL_TEST_SEEDS", "8"))
+DIRECTORIES = ["a", "b", ".c"]
+FILES = ["x.key", "y", ".env"]
+
+
+def random_path(chance, last):
+    return "/".join([*chance.choices(DIRECTORIES, k=chance.randrange(3)), chance.choice(last)])
+
+
+def random_rules(chance, top):
+    def deny():
+        names = chance.choices(DIRECTORIES * 2 + ["*", "**", "{a,b}", "?"], k=chance.randrange(3))
+        last = chance.choice(FILES + DIRECTORIES + ["*.key", "[x-z]*", "new", "link0"])
+        # A pattern that starts anywhere must not match what the probe needs to start.
+        start = "**" if last in (".env", "x.key", ".c") and chance.random() < 0.5 else top
+        return "/".join([str(start), *names, last])
+
+    def allow():
+        return chance.choice([top, f"{top}/{random_path(chance, DIRECTORIES * 2 + FILES + ['*', 'link1'])}"])
+
+    fields = [("allow_read", allow, 1), ("allow_write", allow, 1), ("deny_read", deny, 0), ("deny_write", deny, 0)]
+    return " ".join(f'{field} "{make()}"' for field, make, least in fields
+                    for _ in range(chance.randrange(least, 3)))
+
+
+@pytest.mark.every_abi
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_explain_agrees_with_the_attempt(box, seed):
+    chance = random.Random(seed + box.abi * 1000)
+    top = chance.choice([box.workspace, box.outside])
+    files = sorted({box.write(top / random_path(chance, FILES), "text") for _ in range(12)})
+    links = [box.link(top / f"link{number}", chance.choice(files)) for number in range(3)]
+    shortcut = box.link(top / "shortcut", os.path.relpath(files[0].parent, top)) / files[0].name
+    absent = sorted({path.parent / name for path in files[::4] for name in ("new", ".env")} - set(files))
+    options = ["-p", "none", *box.policy(f"fs {{ {random_rules(chance, top)} }}")]
+    if chance.random() < 0.4:
+        options += box.ceiling(f'fs {{ allow_read "$SYSTEM" {random_rules(chance, top)} }}')
+
+    queries = [(kind, path) for path in [*files, *links, shortcut] for kind in ("read", "write")]
+    queries += [("write", path) for path in absent]
+    results = outcomes(box, [f"{kind}('{path}')" for kind, path in queries], *options)
+    for (kind, path), result in zip(queries, results):
+        answer = box.explain(*options, kind, path)
+        assert (answer["decision"] == "allow") == (result == "ok"), (kind, path, result, answer)
