@@ -50,12 +50,17 @@ const uint32_t guarded_ioctls[] = {
 /* Performs a change on a file that may be changed, and returns as the C library does. */
 typedef long change_function(const struct call *call, int file, const void *details);
 
-static long change(const struct call *call, change_function *perform, const void *details)
+static long change(struct call *call, change_function *perform, const void *details)
 {
     if (call->flags & ~(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH))
         return -EINVAL;
     LOCATION(location);
     int failure = resolve_subject(call, call->flags, QUERY_WRITE, &location);
+    /* Where the descriptor cannot be copied, its file can still be reached. */
+    if (failure == -ESRCH && call->by_descriptor) {
+        call->by_descriptor = false;
+        failure = resolve_file(call, caller_open_place(call, call->descriptor), &location);
+    }
     if (failure)
         return failure;
     struct record record = judge(call, QUERY_WRITE, location.path);

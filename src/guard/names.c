@@ -242,10 +242,13 @@ long handle_rename(struct call *call)
     struct record removed;
     struct record added;
     failure = resolve_name(call, call->paths[0], &from);
-    if (!failure)
-        failure = resolve_name(call, call->paths[1], &to);
-    if (!failure)
-        failure = admit_old_name(call, &from, &removed);
+    if (failure)
+        return failure;
+    failure = resolve_name(call, call->paths[1], &to);
+    /* The kernel would have stopped earlier at a first directory that cannot be searched. */
+    if (failure)
+        return faccessat(from.directory, ".", F_OK, 0) < 0 ? -errno : failure;
+    failure = admit_old_name(call, &from, &removed);
     if (!failure)
         failure = admit_replacement(call, &from, &to, &added);
     if (failure)

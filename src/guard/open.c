@@ -113,11 +113,15 @@ static int open_terminal(const struct opening *opening, const struct location *l
     return file == -ENOENT ? -ENXIO : file;
 }
 
-static int reopen(const struct opening *opening, int file, int flags)
+/* The link in /proc leads to the file itself, even if that is another link. */
+static int reopen(const struct opening *opening, const struct location *location, int flags)
 {
-    /* The link in /proc leads to the file itself, even if that is another link. */
-    return openat(opening->call->guard->own_descriptors, DESCRIPTOR_NAME(file),
-                  (flags & ~O_NOFOLLOW) | O_CLOEXEC, opening->mode);
+    /* O_NOFOLLOW shows in F_GETFL. Without a name it can only have reached a directory, and a slash makes
+     * the kernel follow the link to that all the same. */
+    bool keeps_flag = (flags & O_NOFOLLOW) && location->directory < 0;
+    char name[NUMBER_SIZE + 1];
+    snprintf(name, sizeof name, keeps_flag ? "%d/" : "%d", location->file);
+    return openat(opening->call->guard->own_descriptors, name, (keeps_flag ? flags : flags & ~O_NOFOLLOW) | O_CLOEXEC, opening->mode);
 }
 
 static int open_location(const struct opening *opening, const struct location *location, int flags)
@@ -128,9 +132,9 @@ static int open_location(const struct opening *opening, const struct location *l
     /* Only the file that was checked may be opened in /proc, where a name can pass to another process. */
     enum proc_owner owner = location->file < 0 ? PROC_NOT : proc_owner(call, location->file, location->path);
     if (owner == PROC_CALLER)
-        return (int)AS_TRACER(reopen(opening, location->file, flags));
+        return (int)AS_TRACER(reopen(opening, location, flags));
     if (owner != PROC_NOT || location->directory < 0)
-        return (int)INTERRUPTIBLE(call, reopen(opening, location->file, flags));
+        return (int)INTERRUPTIBLE(call, reopen(opening, location, flags));
     if (location->file >= 0 && strcmp(location->path, "/dev/tty") == 0 && !must_create(flags))
         return open_terminal(opening, location, flags);
     return open_name(opening, location->directory, location->name, flags);
@@ -162,9 +166,11 @@ static int judge_and_open(const struct opening *opening, const struct location *
 static int open_any_path(const struct opening *opening)
 {
     int flags = opening->flags;
-    bool slash_forbids = (flags & O_CREAT) && string_ends_with(opening->path, "/");
+    
     bool follows = !must_create(flags) && !(flags & O_NOFOLLOW);
-    enum reach reach = slash_forbids ? REACH_NAME : follows ? REACH_FILE : REACH_LINK;
+    enum reach reach = follows ? REACH_FILE : REACH_LINK;
+    if ((flags & O_CREAT) && (follows || string_ends_with(opening->path, "/")))
+        reach = REACH_CREATED;
     int file = -ELOOP;
     for (int attempt = 0; file == -ELOOP && attempt < (follows ? MAX_ATTEMPTS : 1); attempt++) {
         LOCATION(location);

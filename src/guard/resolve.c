@@ -239,10 +239,10 @@ static int take_last(struct walk *walk)
     struct location *location = walk->location;
     char *end = strchrnul(walk->rest, '/');
     location->name = walk->rest[0] ? walk->rest : "/";
-    if (walk->reach == REACH_NAME)
-        return name_place(walk);
+    if (walk->reach == REACH_NAME || (walk->reach == REACH_CREATED && *end))
+ return name_place(walk);
 
-    bool follows = walk->reach == REACH_FILE || *end;
+    bool follows = walk->reach != REACH_LINK || *end;
     int file = open_directly(location->directory, location->name, O_PATH | (follows ? 0 : O_NOFOLLOW), 0);
     if (file == -ELOOP || (file == -EACCES && follows && is_on_procfs(location->directory)))
         return follow(walk, end, file);
@@ -325,7 +325,7 @@ long location_conclude(const struct call *call, const struct location *location,
     return conclude(call, record, outcome);
 }
 
-static int locate_file(const struct call *call, int file, struct location *location)
+int resolve_file(const struct call *call, int file, struct location *location)
 {
     location->file = file;
     return file < 0 ? file : descriptor_locate(call->guard, file, location->path);
@@ -334,13 +334,13 @@ static int locate_file(const struct call *call, int file, struct location *locat
 int resolve_subject(const struct call *call, int flags, enum query_kind kind, struct location *location)
 {
     if (call->by_descriptor)
-        return locate_file(call, caller_open_file(call, call->descriptor), location);
+        return resolve_file(call, caller_open_file(call, call->descriptor), location);
     char path[PATH_MAX];
     int length = caller_read_string(call, call->paths[0].address, path, sizeof path);
     if (length < 0)
         return length;
     if (length == 0 && (flags & AT_EMPTY_PATH))
-        return locate_file(call, caller_open_place(call, call->paths[0].directory), location);
+        return resolve_file(call, caller_open_place(call, call->paths[0].directory), location);
     enum reach reach = flags & AT_SYMLINK_NOFOLLOW ? REACH_LINK : REACH_FILE;
     int failure = resolve_string(call, call->paths[0].directory, path, reach, kind, location);
     return failure ? failure : location_require(call, kind, location);

@@ -7,6 +7,7 @@ enum reach {
     REACH_NAME, /* only the directory: the last component is for the call to create or remove */
     REACH_LINK, /* the last component itself */
     REACH_FILE, /* what the last component leads to */
+    REACH_CREATED, /* the same for O_CREAT, which goes no further than a name that ends with a slash */
 };
 
 /* Whatever is done through these descriptors, without following a link, is done to `path`. */
@@ -42,6 +43,8 @@ int resolve_string(const struct call *call, int directory, const char *path, enu
                    enum query_kind kind, struct location *location) MUST_USE;
 /* The same for a path in the caller's memory, which is a name to create or remove. */
 int resolve_name(const struct call *call, struct path_argument argument, struct location *location) MUST_USE;
+/* Takes over an open file, or passes on the negated errno of opening it. */
+int resolve_file(const struct call *call, int file, struct location *location) MUST_USE;
 /* Finds the existing file that a call is about: by descriptor, or by its first path and AT_ `flags`. */
 int resolve_subject(const struct call *call, int flags, enum query_kind kind,
                     struct location *location) MUST_USE;

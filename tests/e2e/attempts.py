@@ -54,4 +54,6 @@ def outcomes(box, statements, *options, setup="", **settings):
 
 def expect(box, expected, *options, **settings):
     """Tries the keys of `expected` in order, and compares the outcomes with its values."""
-    assert dict(zip(expected, outcomes(box, expected, *options, **settings))) == expected
+    results = zip(expected, outcomes(box, expected, *options, **settings))
+    surprises = [f"{statement}: {result}" for statement, result in results if result != expected[statement]]
+    assert not surprises, "\n".join(surprises)

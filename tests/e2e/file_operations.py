@@ -47,9 +47,14 @@ def link_text():
 
 
 def path():
-    return some(*[link_text() for _ in range(20)], "", None, "p" * 5000, f"/proc/self/fd/{file()}",
+    return some(*[link_text() for _ in range(20)], "", None, "p" * 5000,
                 f"/dev/fd/{file()}/{some(*NAMES)}", f"/proc/self/cwd/{some(*NAMES)}",
                 f"{root}/../{os.path.basename(root)}/{some(*NAMES)}", f"{root}/plain/..")
+
+
+def subject():
+    """A path for a call that follows links."""
+    return some(*[path() for _ in range(9)], f"/proc/self/fd/{file()}")
 
 
 def mode():
@@ -90,7 +95,7 @@ def choose_open():
     flags = some(0, 1, 2) | os.O_NONBLOCK
     for flag in chance.sample(OPEN_FLAGS, some(0, 1, 1, 2, 3)):
         flags |= flag
-    return open_file, directory(), path(), flags, mode()
+    return open_file, directory(), subject(), flags, mode()
 
 
 OPERATIONS = [choose_open] * 6 + [
@@ -99,14 +104,15 @@ OPERATIONS = [choose_open] * 6 + [
     lambda: (call, "mknodat", directory(), path(), some(0, stat.S_IFIFO, stat.S_IFDIR, 0o170000) | 0o666, 0),
     lambda: (call, "symlinkat", link_text(), directory(), path()),
     lambda: (call, "linkat", directory(), path(), directory(), path(), some(0, 0, 0x400, 0x400, 1)),
+    lambda: (call, "linkat", -100, subject(), -100, path(), 0x400),
     lambda: (call, "link", path(), path()),
     lambda: (call, "unlinkat", directory(), path(), some(0, 0, 0x200, 0x200, 1)),
     lambda: (call, "unlink", path()),
     lambda: (call, "rmdir", path()),
     lambda: (call, "rename", path(), path()),
     lambda: (call, "renameat2", directory(), path(), directory(), path(), some(0, 1, 2, 2, 3)),
-    lambda: (call, "truncate", path(), ctypes.c_long(some(0, 2, 100, -1))),
-    lambda: (call, "chmod", path(), mode() | 0o700),
+    lambda: (call, "truncate", subject(), ctypes.c_long(some(0, 2, 100, -1))),
+    lambda: (call, "chmod", subject(), mode() | 0o700),
     lambda: (call, "fchmod", file(), mode() | 0o700),
     lambda: (call, "fchownat", directory(), path(), some(-1, os.getuid()), -1, at_flags()),
     lambda: (call, "fchown", file(), -1, os.getgid()),
@@ -115,7 +121,7 @@ OPERATIONS = [choose_open] * 6 + [
     lambda: (call, some("setxattr", "lsetxattr"), path(), some("user.a", "user.a", ""), "abc", 3, some(0, 1, 2)),
     lambda: (call, "fsetxattr", file(), "user.a", "de", 2, 0),
     lambda: (call, some("removexattr", "lremovexattr"), path(), "user.a"),
-    lambda: (get_attribute, path()),
+    lambda: (get_attribute, subject()),
     lambda: (bind, link_text()),
     lambda: (os.umask, some(0, 0o022, 0o027, 0o077)),
     lambda: (os.chdir, some(root, root, root, link_text())),

@@ -47,7 +47,7 @@ def test_random_operations_end_as_they_do_outside(box, guarded, seed):
     result = box.run(*command, options=["-w", box.workspace, *guarded, *logging], cwd=box.mkdir("tree"))
     assert result.returncode == 0, result.stderr
     for step, lines in enumerate(zip(result.stdout.splitlines(), native.splitlines(), strict=True)):
-        assert lines[0] == lines[1], f"step {step}"
+        assert lines[0] == lines[1], f"step {step}:\n{lines[0]}\n{lines[1]}"
     assert native.count("-> 0") > 300
 
 
@@ -204,10 +204,10 @@ else:
 
 @pytest.mark.every_setup
 def test_guard_does_not_open_its_own_entries(box, guarded):
-    routes = ["read('/proc/{0}/environ')", "os.open('/proc/{0}/mem', os.O_RDWR)", "read('/proc/{0}/maps')",
-              "os.listdir('/proc/{0}/fd')", "os.open('/proc/{0}/fd/2', os.O_WRONLY)",
-              "os.listdir('/proc/{0}/root/usr')", "os.open('/proc/self/../{0}/task/{0}/mem', os.O_RDWR)",
-              "os.open('mem', os.O_RDWR, dir_fd=os.open('/proc/{0}', os.O_PATH))",
+    routes = ["read('/proc/{0}/environ')", "os.open('/proc/{0}/mem', os.O_RDONLY)", "read('/proc/{0}/maps')",
+              "os.listdir('/proc/{0}/fd')", "os.open('/proc/{0}/exe', os.O_RDONLY)",
+              "os.listdir('/proc/{0}/root/usr')", "os.open('/proc/self/../{0}/task/{0}/mem', os.O_RDONLY)",
+              "os.open('mem', os.O_RDONLY, dir_fd=os.open('/proc/{0}', os.O_PATH))",
               "read('/dev/fd/%d' % os.open('/proc/{0}/maps', os.O_PATH))",
               "os.symlink('/proc/{0}/maps', 'link{0}'); read('link{0}')"]
     # The guard's first thread is the second task in the sandbox, and the command the third.
@@ -227,8 +227,8 @@ closed, opened = start(0), start(1)
 def as_sibling(path):
     assert subprocess.run(["sh", "-c", f": <{path}"], stderr=subprocess.DEVNULL).returncode == 0
 """
-    routes = ["read(f'/proc/{%s}/maps')", "os.listdir(f'/proc/{%s}/cwd')", "os.open(f'/proc/{%s}/mem', os.O_RDWR)",
-              "os.open(f'/proc/{%s}/fd/2', os.O_WRONLY)"]
+    routes = ["read(f'/proc/{%s}/maps')", "os.listdir(f'/proc/{%s}/cwd')", "os.open(f'/proc/{%s}/mem', os.O_RDONLY)",
+              "os.open(f'/proc/{%s}/exe', os.O_RDONLY)"]
     expected = {route % name: outcome for route in routes
                 for name, outcome in (("closed", "EACCES"), ("opened", "ok"))}
     expected |= {"as_sibling(f'/proc/{opened}/mem')": "false", "as_sibling(f'/proc/{opened}/maps')": "ok"}

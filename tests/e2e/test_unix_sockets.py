@@ -177,6 +177,9 @@ assert right.recv(len(whole), socket.MSG_DONTWAIT) == whole[:sent]
 right.close()
 broken = []
 signal.signal(signal.SIGPIPE, lambda *_: broken.append(1))
-assert attempt("left.sendmsg([b'a'], [], socket.MSG_NOSIGNAL)") == "EPIPE" and not broken
-assert attempt("left.sendmsg([b'a'])") == "EPIPE" and broken
+assert attempt("left.sendmsg([b'a'], [], socket.MSG_NOSIGNAL)") == "EPIPE"
+time.sleep(0.01)
+assert not broken
+assert attempt("left.sendmsg([b'a'])") == "EPIPE"
+wait_until(lambda: broken)
 """)
