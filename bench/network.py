@@ -140,9 +140,8 @@ def measure() -> dict[str, dict[str, float]]:
 def report(rates: dict[str, dict[str, float]]) -> None:
     print("| HTTPS | Requests a second | MB/s | New connection, ms |\n|---|--:|--:|--:|")
     for way, rate in rates.items():
-        print(
-            f"| {way} | {rate['requests']:,.0f} | {rate['bytes'] / 1e6:,.0f} | {1000 / rate['connections']:.2f} |"
-        )
+        megabytes, milliseconds = rate["bytes"] / 1e6, 1000 / rate["connections"]
+        print(f"| {way} | {rate['requests']:,.0f} | {megabytes:,.0f} | {milliseconds:.2f} |")
     print("\n| Rate | Against | Ratio | At least |\n|---|---|--:|--:|")
     for way, unit, peer, bar in (
         ("tunnel", "requests", "squid, tunnel", 1),
