@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/inotify.h>
+#include <sys/statvfs.h>
 #include <sys/sysmacros.h>
 
 #include "base/path.h"
@@ -121,7 +122,8 @@ static int reopen(const struct opening *opening, const struct location *location
     bool keeps_flag = (flags & O_NOFOLLOW) && location->directory < 0;
     char name[NUMBER_SIZE + 1];
     snprintf(name, sizeof name, keeps_flag ? "%d/" : "%d", location->file);
-    return openat(opening->call->guard->own_descriptors, name, (keeps_flag ? flags : flags & ~O_NOFOLLOW) | O_CLOEXEC, opening->mode);
+    return openat(opening->call->guard->own_descriptors, name,
+                  (keeps_flag ? flags : flags & ~O_NOFOLLOW) | O_CLOEXEC, opening->mode);
 }
 
 static int open_location(const struct opening *opening, const struct location *location, int flags)
@@ -138,6 +140,16 @@ static int open_location(const struct opening *opening, const struct location *l
     if (location->file >= 0 && strcmp(location->path, "/dev/tty") == 0 && !must_create(flags))
         return open_terminal(opening, location, flags);
     return open_name(opening, location->directory, location->name, flags);
+}
+
+/* A read-only mount lets a FIFO be opened for writing, and so does Landlock below a writable tree. */
+static bool slips_through_view(const struct record *record, int file)
+{
+    struct stat status;
+    struct statvfs mount;
+    return record->kind == QUERY_WRITE && record->decision.verdict == VERDICT_DENY &&
+           fstat(file, &status) == 0 && S_ISFIFO(status.st_mode) && fstatvfs(file, &mount) == 0 &&
+           (mount.f_flag & ST_RDONLY);
 }
 
 static int judge_and_open(const struct opening *opening, const struct location *location)
@@ -158,7 +170,7 @@ static int judge_and_open(const struct opening *opening, const struct location *
             flags &= ~O_CREAT;
         record = judge(call, QUERY_READ, location->path);
     }
-    if (is_forbidden(&record))
+    if (is_forbidden(&record) || slips_through_view(&record, location->file))
         return (int)refuse(call, &record);
     return (int)location_conclude(call, location, &record, open_location(opening, location, flags));
 }
@@ -166,7 +178,7 @@ static int judge_and_open(const struct opening *opening, const struct location *
 static int open_any_path(const struct opening *opening)
 {
     int flags = opening->flags;
-    
+
     bool follows = !must_create(flags) && !(flags & O_NOFOLLOW);
     enum reach reach = follows ? REACH_FILE : REACH_LINK;
     if ((flags & O_CREAT) && (follows || string_ends_with(opening->path, "/")))

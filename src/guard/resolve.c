@@ -240,7 +240,7 @@ static int take_last(struct walk *walk)
     char *end = strchrnul(walk->rest, '/');
     location->name = walk->rest[0] ? walk->rest : "/";
     if (walk->reach == REACH_NAME || (walk->reach == REACH_CREATED && *end))
- return name_place(walk);
+        return name_place(walk);
 
     bool follows = walk->reach != REACH_LINK || *end;
     int file = open_directly(location->directory, location->name, O_PATH | (follows ? 0 : O_NOFOLLOW), 0);

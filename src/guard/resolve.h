@@ -4,9 +4,9 @@
 #include "guard/procfs.h"
 
 enum reach {
-    REACH_NAME, /* only the directory: the last component is for the call to create or remove */
-    REACH_LINK, /* the last component itself */
-    REACH_FILE, /* what the last component leads to */
+    REACH_NAME,    /* only the directory: the last component is for the call to create or remove */
+    REACH_LINK,    /* the last component itself */
+    REACH_FILE,    /* what the last component leads to */
     REACH_CREATED, /* the same for O_CREAT, which goes no further than a name that ends with a slash */
 };
 

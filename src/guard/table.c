@@ -48,10 +48,11 @@ struct row {
 #define GUARD(name, ...) {.number = SYS_##name, ROW(__VA_ARGS__, )}
 #define ROW(scope, function, letters, ...) .when = (scope), .handler = (function), .shape = (letters), __VA_ARGS__
 #define REFUSE(call, scope, code) {.number = (call), .when = (scope), .trap = {.kind = TRAP_REFUSE, .error = (code)}}
+#define IF_CHANGING(flags) {.kind = TRAP_IF_ANY_BIT, .argument = (flags), .mask = OPEN_CHANGES}
 #define HARMLESS(call) {.number = (call), .when = NEVER}
 
 static const struct row rows[] = {
-    GUARD(openat, CHANGES | READS, handle_open, "dpfv", .trap = {TRAP_IF_ANY_BIT, 2, OPEN_CHANGES}),
+    GUARD(openat, CHANGES | READS, handle_open, "dpfv", .trap = IF_CHANGING(2)),
     GUARD(utimensat, CHANGES, handle_utimensat, "dpvf"),
     GUARD(fchmod, CHANGES, handle_chmod, "ov"),
     GUARD(fchown, CHANGES, handle_chown, "ovv"),
@@ -66,7 +67,8 @@ static const struct row rows[] = {
     GUARD(lremovexattr, CHANGES, handle_removexattr, "pv", .flags = AT_SYMLINK_NOFOLLOW),
     GUARD(fremovexattr, CHANGES, handle_removexattr, "ov"),
     GUARD(ioctl, CHANGES, handle_ioctl, "ovv",
-          .trap = {TRAP_IF_ONE_OF, 1, .values = guarded_ioctls, .value_count = GUARDED_IOCTL_COUNT}),
+          .trap = {.kind = TRAP_IF_ONE_OF, .argument = 1, .values = guarded_ioctls,
+                   .value_count = GUARDED_IOCTL_COUNT}),
 
     GUARD(mkdirat, CHANGES, handle_mkdir, "dpv"),
     GUARD(mknodat, CHANGES, handle_mknod, "dpvv"),
@@ -86,10 +88,10 @@ static const struct row rows[] = {
     GUARD(bind, CHANGES | SOCKETS, handle_bind, "ovv"),
     GUARD(connect, SOCKETS | CONNECTIONS, handle_connect, "ovv"),
     GUARD(getpeername, CONNECTIONS, handle_getpeername, "ovv"),
-    GUARD(sendto, SOCKETS, handle_sendto, "ovvfvv", .trap = {TRAP_IF_POINTER, 4}),
+    GUARD(sendto, SOCKETS, handle_sendto, "ovvfvv", .trap = {.kind = TRAP_IF_POINTER, .argument = 4}),
     GUARD(sendmsg, SOCKETS, handle_sendmsg, "ovf"),
     GUARD(sendmmsg, SOCKETS, handle_sendmmsg, "ovvf"),
-    GUARD(kill, SIGNALS, handle_kill, "-v", .trap = {TRAP_IF_ZERO, 0}),
+    GUARD(kill, SIGNALS, handle_kill, "-v", .trap = {.kind = TRAP_IF_ZERO, .argument = 0}),
 
     /* Programs that use these fall back when a kernel lacks them. openat2 cannot be served: its flags are in
      * memory, and the kernel does not hand over an O_PATH descriptor. */
@@ -112,7 +114,7 @@ static const struct row rows[] = {
     HARMLESS(SYS_getcwd), HARMLESS(SYS_mq_open), HARMLESS(SYS_mq_unlink),
 
 #ifdef SYS_open /* the older calls, which aarch64 never had */
-    GUARD(open, CHANGES | READS, handle_open, "pfv", .trap = {TRAP_IF_ANY_BIT, 1, OPEN_CHANGES}),
+    GUARD(open, CHANGES | READS, handle_open, "pfv", .trap = IF_CHANGING(1)),
     GUARD(creat, CHANGES, handle_open, "pv", .flags = O_CREAT | O_WRONLY | O_TRUNC),
     GUARD(chmod, CHANGES, handle_chmod, "pv"),
     GUARD(chown, CHANGES, handle_chown, "pvv"),

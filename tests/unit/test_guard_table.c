@@ -39,7 +39,8 @@ static void every_allowed_call_with_a_path_is_classified(void **state)
     const struct strings paths = {.items = take_paths, .count = COUNT_OF(take_paths)};
     const struct strings changes = {.items = change_open_files, .count = COUNT_OF(change_open_files)};
     size_t checked = 0;
-    for (const struct syscall_entry *call = syscall_table; call < syscall_table + syscall_table_size; call++) {
+    for (const struct syscall_entry *call = syscall_table; call < syscall_table + syscall_table_size;
+         call++) {
         enum syscall_class class = syscall_class(call->name);
         if (class != SYSCALL_ORDINARY && class != SYSCALL_BLOCKED)
             continue;
