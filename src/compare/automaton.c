@@ -82,7 +82,9 @@ static struct position *new_position(struct builder *builder)
     if (!work_spend(builder->work, NEW_POSITION_WORK))
         return NULL;
     struct position *position = ARENA_NEW(builder->arena, struct position);
-    return work_allocated(builder->work, position) ? position : NULL;
+    if (work_allocated(builder->work, position))
+        *position = (struct position){.previous = builder->position, .remaining = UINT32_MAX};
+    return position;
 }
 
 static bool connect(struct builder *builder, struct position *from, struct edge label, struct position *to)
@@ -197,8 +199,14 @@ static void add_name(struct builder *builder, const struct component *component)
 
 static void accept_here(const struct builder *builder)
 {
-    if (builder->position)
-        builder->position->accepts = true;
+    if (!builder->position)
+        return;
+    builder->position->accepts = true;
+    uint32_t remaining = 0;
+    for (struct position *at = builder->position; at && at->remaining > remaining; at = at->previous) {
+        at->remaining = remaining;
+        remaining += !at->is_star && !at->is_depth;
+    }
 }
 
 void automaton_add(struct automaton *automaton, const struct shape *shape, struct arena *arena,

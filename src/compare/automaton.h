@@ -51,6 +51,8 @@ struct position {
     /* Reached without reading a character. */
     struct position *after_star;
     struct position *after_depth;
+    struct position *previous; /* in the patterns that lead here */
+    uint32_t remaining;        /* the fewest characters from here to the end of one of them */
     bool is_star;
     bool is_depth;
     bool is_inside_depth; /* among the components that a double star skips */

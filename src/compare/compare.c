@@ -7,7 +7,8 @@
 /* For each kind of access and each direction. A unit is a few nanoseconds. */
 enum {
     BASE_WORK = 60000000,
-    WORK_PER_RULE = 10000,
+    MOST_WORK = 1000000000,
+    WORK_PER_RULE = 40000,
 };
 
 void difference_release(struct difference *difference)
@@ -153,6 +154,7 @@ static enum status run_both_ways(comparer *compare, const struct sides *sides, c
 {
     const struct side old = {sides->old, path_context_sandbox(sides->old)};
     const struct side new = {sides->new, path_context_sandbox(sides->new)};
+    const size_t work = BASE_WORK + WORK_PER_RULE * (count_rules(&old) + count_rules(&new));
     struct comparison directions[] = {
         {.before = old, .after = new, .after_is_new = true, .changes = &difference->widens},
         {.before = new, .after = old, .changes = &difference->narrows},
@@ -161,7 +163,7 @@ static enum status run_both_ways(comparer *compare, const struct sides *sides, c
         struct comparison *comparison = &directions[i];
         comparison->condition = condition;
         comparison->arena = &difference->arena;
-        comparison->work.left = BASE_WORK + WORK_PER_RULE * (count_rules(&old) + count_rules(&new));
+        comparison->work.left = work < MOST_WORK ? work : MOST_WORK;
         compare(comparison);
         if (comparison->work.no_memory)
             return error_no_memory(error);

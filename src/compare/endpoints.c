@@ -223,7 +223,7 @@ static bool requests_are_open(struct tour *tour)
                                 : !is_settled(comparison, QUERY_HTTP, endpoint->opened_by);
     bool has_change = endpoint->was_closed;
     AUTO_TEXT struct text key = {0};
-    text_format(&key, "%d%d", endpoint->was_closed, endpoint->answer != NULL);
+    text_append(&key, endpoint->was_closed ? "closed" : "open");
     FOR_EACH(entry, &endpoint->entries) {
         const struct rule *rule = (*entry)->rule;
         if (rule->source.kind == RULE_ALLOW_LOCAL)

@@ -322,11 +322,11 @@ static void compare_denied_variables(struct comparison *comparison, enum query_k
 
 void compare_paths(struct comparison *comparison)
 {
-    static const enum query_kind file_kinds[] = {QUERY_DEVICE, QUERY_READ, QUERY_WRITE};
     compare_zones(comparison);
-    for (size_t i = 0; i < COUNT_OF(file_kinds); i++) {
-        compare_built_in(comparison, file_kinds[i]);
-        compare_devices(comparison, file_kinds[i]);
+    compare_devices(comparison, QUERY_DEVICE);
+    for (enum query_kind kind = QUERY_READ; kind <= QUERY_WRITE; kind++) {
+        compare_built_in(comparison, kind);
+        compare_devices(comparison, kind);
     }
     compare_sockets(comparison);
     if (comparison->condition) {

@@ -1,8 +1,8 @@
-/* A breadth-first walk of the product automaton. A state has one position of each `within` automaton, and all
- * the positions that the `outside` ones can be in. Of two states with the same `within` positions, one with
- * more `outside` positions can only lead to fewer strings, and is dropped. A wildcard is thus settled by a
- * character that no pattern mentions, and the subset construction stays small for all but contrived patterns.
- */
+/* A walk of the product automaton, nearest to a match first. A state has one position of each `within`
+ * automaton, and all the positions that the `outside` ones can be in. Of two states with the same `within`
+ * positions, one with more `outside` positions can only lead to fewer strings, and is dropped. A wildcard is
+ * thus settled by a character that no pattern mentions, and the subset construction stays small for all but
+ * contrived patterns. */
 #include "compare/search.h"
 
 #include <string.h>
@@ -33,7 +33,7 @@ struct positions {
 struct state {
     const struct state *parent;
     uint32_t character; /* that led here from the parent */
-    struct state *next_in_queue;
+    uint64_t rank; /* the characters still needed, then the order of arrival */
     struct state *next_alike; /* with the same `within` positions */
     size_t outside_count;
     struct position *positions[]; /* those within, then those outside */
@@ -44,7 +44,10 @@ struct walk {
     struct work *work;
     struct arena arena;
     struct table alike;
-    struct state *last;
+    struct {
+ LIST_OF(const struct state *);
+} heap; /* the states to leave, least rank first */
+    uint32_t arrivals;
     /* The state being left, and the one being made. */
     const struct state *from;
     const struct edge **chosen;
@@ -76,6 +79,45 @@ static bool has_only_marked_positions(const struct walk *walk, const struct stat
     return marked == state->outside_count;
 }
 
+static void heap_push(struct walk *walk, const struct state *state)
+{
+    if (!work_allocated(walk->work, LIST_APPEND(&walk->arena, &walk->heap, state)))
+        return;
+    const struct state **heap = walk->heap.items;
+    size_t at = walk->heap.count - 1;
+    for (; at > 0 && heap[(at - 1) / 2]->rank > state->rank; at = (at - 1) / 2)
+        heap[at] = heap[(at - 1) / 2];
+    heap[at] = state;
+}
+
+static const struct state *heap_pop(struct walk *walk)
+{
+    if (walk->heap.count == 0)
+        return NULL;
+    const struct state **heap = walk->heap.items;
+    const struct state *first = heap[0];
+    const struct state *last = heap[--walk->heap.count];
+    size_t at = 0;
+    for (size_t child; (child = at * 2 + 1) < walk->heap.count; at = child) {
+        child += child + 1 < walk->heap.count && heap[child + 1]->rank < heap[child]->rank;
+        if (last->rank < heap[child]->rank)
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = last;
+    return first;
+}
+
+static uint64_t next_rank(struct walk *walk)
+{
+    uint64_t remaining = 0;
+    for (size_t i = 0; i < walk->search->within.count; i++) {
+        const struct position *position = walk->within[i];
+        remaining += (position->is_inside_depth ? position->after_depth : position)->remaining;
+    }
+    return remaining << 32 | walk->arrivals++;
+}
+
 static void enqueue(struct walk *walk, uint32_t character)
 {
     size_t within_size = walk->search->within.count * sizeof *walk->within;
@@ -92,13 +134,12 @@ static void enqueue(struct walk *walk, uint32_t character)
     if (!work_allocated(walk->work, state))
         return;
     *state =
-        (struct state){walk->from, character, .next_alike = *alike, .outside_count = walk->outside.count};
+        (struct state){walk->from, character, next_rank(walk), *alike, walk->outside.count};
     memcpy(state->positions, walk->within, within_size);
     if (outside_size > 0)
         memcpy(state->positions + walk->search->within.count, walk->outside.items, outside_size);
     *alike = state;
-    walk->last->next_in_queue = state;
-    walk->last = state;
+    heap_push(walk, state);
 }
 
 static size_t edge_cost(const struct edge *edge)
@@ -106,32 +147,60 @@ static size_t edge_cost(const struct edge *edge)
     return edge->kind == EDGE_SET ? 1 + edge->set->range_count : 1;
 }
 
-/* Follows the chosen edges with one character. Returns true if no other character need be tried: only
- * wildcards took this one, and they take the others too. */
-static bool try_character(struct walk *walk, uint32_t character)
+static bool chosen_edges_take(struct walk *walk, uint32_t character)
 {
-    size_t count = walk->search->within.count;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < walk->search->within.count; i++)
         if (!work_spend(walk->work, edge_cost(walk->chosen[i])) || !edge_matches(walk->chosen[i], character))
-            return walk->work->left == 0;
+            return false;
+    return true;
+}
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `name` is a declarator
+#define FOR_EACH_OUTSIDE_EDGE(name, walk) \
+    for (size_t outside = 0; outside < (walk)->from->outside_count; outside++) \
+        for (const struct edge *name = (walk)->from->positions[(walk)->search->within.count + outside]->edges; \
+             name; name = name->next)
+// NOLINTEND(bugprone-macro-parentheses)
+
+/* Follows the chosen edges with one character. */
+static void try_character(struct walk *walk, uint32_t character)
+{
+    if (!chosen_edges_take(walk, character))
+        return;
     walk->work->mark++;
     walk->outside.count = 0;
-    bool only_wildcards = character != '/';
-    bool open = true;
     size_t cost = 0;
-    for (size_t i = 0; i < walk->from->outside_count && open; i++)
-        for (const struct edge *edge = walk->from->positions[count + i]->edges; edge && open;
-             edge = edge->next) {
-            cost += edge_cost(edge);
-            if (!edge_matches(edge, character))
-                continue;
-            only_wildcards &= edge->kind == EDGE_NOT_SLASH || edge->kind == EDGE_ANY;
-            open = add_outside(walk, edge->target);
-        }
+    bool open = true;
+    FOR_EACH_OUTSIDE_EDGE(edge, walk) {
+        cost += edge_cost(edge);
+        open = open && (!edge_matches(edge, character) || add_outside(walk, edge->target));
+    }
     if (work_spend(walk->work, cost) && open)
         enqueue(walk, character);
-    return only_wildcards;
+}
+
+static bool is_in_some_set(struct walk *walk, uint32_t character)
+{
+    FOR_EACH_OUTSIDE_EDGE(edge, walk)
+        if (!work_spend(walk->work, edge_cost(edge)) || (edge->kind == EDGE_SET && edge_matches(edge, character)))
+            return true;
+    return false;
+}
+
+/* A character that the chosen edges take, and of the outside ones only wildcards, or 0. No other but a slash
+ * can do better, since the wildcards take those too. */
+static uint32_t neutral_character(struct walk *walk)
+{
+    bool mentioned[FIRST_PAST_ASCII] = {['/'] = true};
+    FOR_EACH_OUTSIDE_EDGE(edge, walk)
+        if (edge->kind == EDGE_CHARACTER && edge->character < FIRST_PAST_ASCII) {
+            mentioned[edge->character] = true;
+            mentioned[edge->character - (edge->ignores_case ? 'a' - 'A' : 0)] = true;
+        }
+    for (const unsigned char *character = (const unsigned char *)ascii; *character; character++)
+        if (!mentioned[*character] && chosen_edges_take(walk, *character) && !is_in_some_set(walk, *character))
+            return *character;
+    return 0;
 }
 
 static bool is_encodable(uint32_t character)
@@ -141,33 +210,39 @@ static bool is_encodable(uint32_t character)
     return character >= FIRST_PAST_ASCII && character <= LAST_CHARACTER;
 }
 
-static bool try_boundaries(struct walk *walk, const struct automata *automata)
+static void try_boundaries(struct walk *walk, const struct automata *automata)
 {
     FOR_EACH(automaton, automata)
         FOR_EACH(character, &(*automaton)->boundaries)
-            if (is_encodable(*character) && try_character(walk, *character))
-                return true;
-    return false;
+            if (walk->work->left > 0 && is_encodable(*character))
+                try_character(walk, *character);
 }
 
 static void try_every_class(struct walk *walk)
 {
+    uint32_t neutral = neutral_character(walk);
+    if (neutral) {
+        try_character(walk, neutral);
+        try_character(walk, '/');
+        return;
+    }
     for (const char *character = ascii; *character; character++)
-        if (try_character(walk, (uint32_t)*character))
-            return;
+        try_character(walk, (uint32_t)*character);
     for (size_t i = 0; i < COUNT_OF(past_ascii); i++)
-        if (try_character(walk, past_ascii[i]))
-            return;
-    if (!try_boundaries(walk, &walk->search->within))
-        try_boundaries(walk, &walk->search->outside);
+        try_character(walk, past_ascii[i]);
+    try_boundaries(walk, &walk->search->within);
+    try_boundaries(walk, &walk->search->outside);
 }
 
 /* `narrowest` is a chosen edge that reads one character, or NULL. */
 static void follow_chosen(struct walk *walk, const struct edge *narrowest)
 {
-    if (!narrowest)
+    if (!narrowest) {
         try_every_class(walk);
-    else if (!try_character(walk, narrowest->character) && narrowest->ignores_case)
+        return;
+    }
+    try_character(walk, narrowest->character);
+    if (narrowest->ignores_case)
         try_character(walk, narrowest->character - ('a' - 'A'));
 }
 
@@ -270,11 +345,10 @@ enum outcome search_run(const struct search *search, struct work *work)
         if (automaton_repeats(search->within.items[0], *automaton, work) && work->left > 0)
             return OUTCOME_NONE;
 
-    struct state head = {0};
-    struct walk walk = {.search = search, .work = work, .last = &head};
+    struct walk walk = {.search = search, .work = work};
     enum outcome outcome = OUTCOME_NONE;
     enqueue_start(&walk);
-    for (walk.from = head.next_in_queue; walk.from && work->left > 0; walk.from = walk.from->next_in_queue) {
+    while (work->left > 0 && (walk.from = heap_pop(&walk))) {
         if (is_wanted(&walk, walk.from))
             outcome = offer(&walk, walk.from) ? OUTCOME_FOUND : OUTCOME_UNCONFIRMED;
         if (outcome == OUTCOME_FOUND)

@@ -21,5 +21,5 @@ struct search {
     void *state;
 };
 
-/* Offers strings to `confirm`, shortest first, until it takes one. */
+/* Offers strings to `confirm`, short ones first, until it takes one. */
 enum outcome search_run(const struct search *search, struct work *work);

@@ -187,13 +187,13 @@ static const char *fault_in_change(const struct domain *domain, const struct com
     return is_about_value || is_gain(before, after, query.data) ? NULL : "an example is no gain";
 }
 
-/* A tunnel stands for the requests that it lets through. */
+/* A tunnel stands for the requests that it lets through, and a write for the use of a built-in device. */
 static bool has_kind(const struct changes *changes, const char *query)
 {
     FOR_EACH(change, changes) {
         const char *word = (*change)->example[0];
         if (!word || string_starts_with(query, word) ||
-            (strcmp(word, "tcp") == 0 && string_starts_with(query, "http")))
+            (strcmp(word, "tcp") == 0 && string_starts_with(query, "http")) || (strcmp(word, "write") == 0 && string_starts_with(query, "device /dev/null")))
             return true;
     }
     return false;
