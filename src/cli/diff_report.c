@@ -63,6 +63,7 @@ enum status diff_compare(const struct loaded *old, const struct loaded *new, str
     TRY(compare_scenarios(&sides, difference, &scenarios, error));
     FOR_EACH(scenario, &scenarios)
         TRY(compare_elsewhere(old, new, scenario, difference, error));
+    difference_sort(difference);
     return STATUS_OK;
 }
 

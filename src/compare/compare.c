@@ -1,6 +1,8 @@
 /* Runs each kind of comparison in both directions, and keeps the results. */
 #include "compare/comparison.h"
 
+#include <string.h>
+
 #include "policy/network.h"
 #include "policy/syscalls.h"
 
@@ -8,12 +10,33 @@
 enum {
     BASE_WORK = 60000000,
     MOST_WORK = 1000000000,
-    WORK_PER_RULE = 40000,
+    WORK_PER_RULE = 20000,
 };
 
 void difference_release(struct difference *difference)
 {
     arena_release(&difference->arena);
+}
+
+static int compare_changes(const void *left_pointer, const void *right_pointer)
+{
+    const struct change *left = *(struct change *const *)left_pointer;
+    const struct change *right = *(struct change *const *)right_pointer;
+    if (!left->rule || !right->rule)
+        return !left->rule - !right->rule;
+    if (left->rule_is_old != right->rule_is_old)
+        return left->rule_is_old - right->rule_is_old;
+    if (left->rule->id != right->rule->id)
+        return left->rule->id < right->rule->id ? -1 : 1;
+    return strcmp(left->example[0] ? left->example[0] : "", right->example[0] ? right->example[0] : "");
+}
+
+void difference_sort(struct difference *difference)
+{
+    struct changes *lists[] = {&difference->widens, &difference->narrows};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        if (lists[i]->count > 0)
+            qsort(lists[i]->items, lists[i]->count, sizeof *lists[i]->items, compare_changes);
 }
 
 const struct rules *side_rules(const struct side *side, size_t constraint, enum rule_kind kind)

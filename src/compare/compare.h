@@ -45,6 +45,9 @@ struct sides {
 enum status compare_sides(const struct sides *sides, struct difference *difference,
                           struct error *error) MUST_USE;
 
+/* Puts the changes in the order of their rules, those of the new side first. */
+void difference_sort(struct difference *difference);
+
 /* Other values for the roots, under which two policies that agree on this machine may not. */
 struct scenario {
     struct path_runtime runtime;

@@ -129,7 +129,8 @@ static void search_shapes(struct contest *contest, const struct field *field, co
 {
     struct comparison *comparison = contest->comparison;
     FOR_EACH(shape, shapes) {
-        if (!shape->rule || is_settled(comparison, contest->kind, shape->rule) || comparison->gave_up)
+        if (!shape->rule || is_settled(comparison, contest->kind, shape->rule) || comparison->gave_up ||
+            (contest->has_no_witness && reported(comparison, contest->kind, shape->rule)))
             continue;
         enum outcome outcome = search_shape(contest, field, shape, rival, own);
         if (outcome == OUTCOME_LIMIT)

@@ -24,6 +24,7 @@ struct contest {
     /* Asks the decision code about a string, reports it if it is a change, and returns whether it is. */
     bool (*confirm)(const struct contest *contest, const struct rule *rule, const char *string);
     const void *state;
+    bool has_no_witness; /* so it cannot better a change that is reported already */
 };
 
 #define AUTO_CONTEST __attribute__((cleanup(contest_release)))

@@ -43,10 +43,11 @@ static void add_requests(struct contest *contest, const struct endpoint *endpoin
         if ((*entry)->is_after != is_after || first + rule->constraint >= stance->grants.count)
             continue;
         struct shapes *grants = &stance->grants.items[first + rule->constraint];
+        const struct rule *cited = endpoint->opened_by ? endpoint->opened_by : rule;
         if (rule->source.kind == RULE_ALLOW_TCP)
-            contest_add(contest, grants, (struct shape){rule, &component_any_name, .covers = true});
+            contest_add(contest, grants, (struct shape){cited, &component_any_name, .covers = true});
         else if (rule->source.kind == RULE_ALLOW_REQUEST)
-            add_paths(contest, grants, rule, method, rule);
+            add_paths(contest, grants, rule, method, cited);
         else if (rule->source.kind == RULE_DENY_REQUEST)
             add_paths(contest, &stance->denies, rule, method, rule);
         if (rule->source.kind == RULE_DENY_REQUEST && method && strcmp(method, "GET") == 0)
@@ -116,8 +117,7 @@ static bool try_request(const struct contest *contest, const struct rule *rule, 
     text_format(&url, "%s://%s%s", is_plain ? "http" : "https", authority, target);
     work_allocated(&contest->comparison->work, !url.failed);
     endpoint_report(contest->comparison, endpoint, QUERY_HTTP,
-                    (struct change){endpoint->opened_by ? endpoint->opened_by : rule,
-                                    .example = {method, text_string(&url)},
+                    (struct change){rule, .example = {method, text_string(&url)},
                                     .is_witness = !question->injection,
                                     .note = question->injection ? "the header is injected" : NULL});
     return true;
@@ -145,6 +145,7 @@ void compare_requests(struct comparison *comparison, const struct endpoint *endp
     struct question question = {.endpoint = endpoint};
     AUTO_CONTEST struct contest contest = {comparison, QUERY_HTTP, .confirm = confirm_request,
                                            .state = &question};
+    contest.has_no_witness = endpoint->answer;
     add_requests(&contest, endpoint, true);
     if (endpoint->was_closed)
         contest_constraints(&contest, &contest.before, 1);
@@ -186,6 +187,7 @@ void compare_injections(struct comparison *comparison, const struct endpoint *en
         struct question question = {endpoint, rule};
         AUTO_CONTEST struct contest contest = {comparison, QUERY_HTTP, .confirm = confirm_request,
                                                .state = &question};
+        contest.has_no_witness = true;
         add_injected(&contest, &question, false);
         add_injected(&contest, &question, true);
         add_requests(&contest, endpoint, true);

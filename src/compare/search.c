@@ -32,8 +32,8 @@ struct positions {
 
 struct state {
     const struct state *parent;
-    uint32_t character; /* that led here from the parent */
-    uint64_t rank; /* the characters still needed, then the order of arrival */
+    uint32_t character;       /* that led here from the parent */
+    uint64_t rank;            /* the characters still needed, then the order of arrival */
     struct state *next_alike; /* with the same `within` positions */
     size_t outside_count;
     struct position *positions[]; /* those within, then those outside */
@@ -45,8 +45,8 @@ struct walk {
     struct arena arena;
     struct table alike;
     struct {
- LIST_OF(const struct state *);
-} heap; /* the states to leave, least rank first */
+        LIST_OF(const struct state *);
+    } heap; /* the states to leave, least rank first */
     uint32_t arrivals;
     /* The state being left, and the one being made. */
     const struct state *from;
@@ -133,8 +133,7 @@ static void enqueue(struct walk *walk, uint32_t character)
     struct state *state = arena_allocate(&walk->arena, 1, sizeof *state + within_size + outside_size);
     if (!work_allocated(walk->work, state))
         return;
-    *state =
-        (struct state){walk->from, character, next_rank(walk), *alike, walk->outside.count};
+    *state = (struct state){walk->from, character, next_rank(walk), *alike, walk->outside.count};
     memcpy(state->positions, walk->within, within_size);
     if (outside_size > 0)
         memcpy(state->positions + walk->search->within.count, walk->outside.items, outside_size);
@@ -156,9 +155,10 @@ static bool chosen_edges_take(struct walk *walk, uint32_t character)
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `name` is a declarator
-#define FOR_EACH_OUTSIDE_EDGE(name, walk) \
-    for (size_t outside = 0; outside < (walk)->from->outside_count; outside++) \
-        for (const struct edge *name = (walk)->from->positions[(walk)->search->within.count + outside]->edges; \
+#define FOR_EACH_OUTSIDE_EDGE(name, walk)                                                                    \
+    for (size_t outside = 0; outside < (walk)->from->outside_count; outside++)                               \
+        for (const struct edge *name =                                                                       \
+                 (walk)->from->positions[(walk)->search->within.count + outside]->edges;                     \
              name; name = name->next)
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -171,7 +171,8 @@ static void try_character(struct walk *walk, uint32_t character)
     walk->outside.count = 0;
     size_t cost = 0;
     bool open = true;
-    FOR_EACH_OUTSIDE_EDGE(edge, walk) {
+    FOR_EACH_OUTSIDE_EDGE(edge, walk)
+    {
         cost += edge_cost(edge);
         open = open && (!edge_matches(edge, character) || add_outside(walk, edge->target));
     }
@@ -182,8 +183,8 @@ static void try_character(struct walk *walk, uint32_t character)
 static bool is_in_some_set(struct walk *walk, uint32_t character)
 {
     FOR_EACH_OUTSIDE_EDGE(edge, walk)
-        if (!work_spend(walk->work, edge_cost(edge)) || (edge->kind == EDGE_SET && edge_matches(edge, character)))
-            return true;
+    if (!work_spend(walk->work, edge_cost(edge)) || (edge->kind == EDGE_SET && edge_matches(edge, character)))
+        return true;
     return false;
 }
 
@@ -193,12 +194,13 @@ static uint32_t neutral_character(struct walk *walk)
 {
     bool mentioned[FIRST_PAST_ASCII] = {['/'] = true};
     FOR_EACH_OUTSIDE_EDGE(edge, walk)
-        if (edge->kind == EDGE_CHARACTER && edge->character < FIRST_PAST_ASCII) {
-            mentioned[edge->character] = true;
-            mentioned[edge->character - (edge->ignores_case ? 'a' - 'A' : 0)] = true;
-        }
+    if (edge->kind == EDGE_CHARACTER && edge->character < FIRST_PAST_ASCII) {
+        mentioned[edge->character] = true;
+        mentioned[edge->character - (edge->ignores_case ? 'a' - 'A' : 0)] = true;
+    }
     for (const unsigned char *character = (const unsigned char *)ascii; *character; character++)
-        if (!mentioned[*character] && chosen_edges_take(walk, *character) && !is_in_some_set(walk, *character))
+        if (!mentioned[*character] && chosen_edges_take(walk, *character) &&
+            !is_in_some_set(walk, *character))
             return *character;
     return 0;
 }

@@ -23,10 +23,12 @@ def diff(box, old, new, *options, block="fragment", **settings):
     assert result.returncode == bool(changes["widens"])
     for direction, decisions in (("widens", ["deny", "allow"]), ("narrows", ["allow", "deny"])):
         for change in changes[direction]:
-            query = change["query"] or change["resolve"] and ["--resolve", change["resolve"], *change["example"]]
-            if query and block == "fragment" and not change["note"]:
-                answers = [box.explain(*options, *side, *query, **settings)["decision"] for side in (old, new)]
-                assert answers == decisions, change
+            query = change["query"]
+            if change["resolve"]:
+                query = ["--resolve", change["resolve"], *change["example"]]
+            if query and block == "fragment":
+                answers = [box.explain(*options, *side, *query, **settings) for side in (old, new)]
+                assert [answer["decision"] for answer in answers] == decisions, change
     return changes
 
 
@@ -43,7 +45,8 @@ TOKEN = 'inject_headers { Authorization "Bearer ${env.TOKEN}" }'
     ("", 'fs { allow_read "~/.ssh/id_rsa" }'),
     ("", 'fs { allow_read "/proc/cpuinfo" allow_write "/dev/null" }'),
     ('fs { deny_read "/srv/never-granted" }', ""),
-    ('net { allow_tcp "db.example.com:1-10" }', 'net { allow_tcp ["DB.example.com.:1-4", "db.example.com:5-10"] }'),
+    ('net { allow_tcp "db.example.com:1-10" }',
+     'net { allow_tcp ["DB.example.com.:1-4", "db.example.com:5-10"] }'),
     ('net { allow_tcp "10.0.0.0/8:22" }', 'net { allow_tcp ["10.0.0.0/9:22", "10.128.0.0/9:22"] }'),
     (http(API, "GET /**"), http(API + ":80", "GET /**") + http(API + ":443", "GET /**", "GET /a")),
     (http(API, "* /**") + deny_http(API, "* /Admin/**"), http(API, "* /**") + deny_http(API, "* /admin/**")),
@@ -108,8 +111,26 @@ def test_a_widening_has_a_witness_and_its_reverse_narrows(box, old, new, kind, r
 def test_what_no_query_shows_here_is_still_wider(box, old, new, rule):
     environment = {"TOKEN": "dummy", "SYSTEM_HERE": "/usr/bin", "TOKEN_FILE": "/srv/token"}
     widens = diff(box, old, new, env=environment)["widens"]
-    assert widens and all(change["query"] is None and rule in change["rule"]["text"] for change in widens), widens
+    assert {(change["query"], rule in change["rule"]["text"]) for change in widens} == {(None, True)}
     assert diff(box, new, new, env=environment) == {"widens": [], "narrows": []}
+
+
+def test_each_rule_that_widens_is_named(box):
+    old = http("*.example.com", "GET /a") + 'net { deny_tcp ["b.example.com", "c.example.com"] }'
+    widens = diff(box, old, http("*.example.com", "GET /**") + http(API, "PUT /b"))["widens"]
+    assert sorted(re.findall(r'"([^"]*)"', change["rule"]["text"])[-1] for change in widens) == [
+        "GET /**", "PUT /b", "b.example.com", "c.example.com"]
+
+
+def test_a_thousand_rules_stay_within_the_work_limit(box):
+    def rules(word):
+        return "".join(f'fs {{ allow_read "/srv/{n}{word}/*" deny_read "**/*{word}{n}*" }} '
+                       f'env {{ deny "*{word}{n}*" }} net {{ deny_tcp "9.{n}.{len(word)}.0/24" }}'
+                       + http("*.example.com", f"GET /{word}/{n}/**") for n in range(200))
+
+    result = box.wardcell("diff", box.policy(rules("old"))[1], box.policy(rules("newer"))[1])
+    assert result.returncode == 1 and "not proved" not in result.stdout
+    assert result.stdout.count("\n  + ") == result.stdout.count("\n  - ") == 1000
 
 
 def test_git_directories_count_without_a_repository(box):
@@ -118,8 +139,8 @@ def test_git_directories_count_without_a_repository(box):
 
 def test_a_ceiling_cuts_what_is_asked_for(box):
     ceiling = box.ceiling('fs { allow_read "/" }' + http("*.example.com", "GET /**"))
-    assert diff(box, http(API, "GET /**"), http(API, "* /**") + http("example.org", "GET /**"), *ceiling) == {
-        "widens": [], "narrows": []}
+    more = http(API, "* /**") + http("example.org", "GET /**")
+    assert diff(box, http(API, "GET /**"), more, *ceiling) == {"widens": [], "narrows": []}
     widens = diff(box, "", 'fs { allow_write "/srv" } net { allow_tcp "*:443" }', *ceiling)["widens"]
     assert [change["query"][:2] for change in widens] == [["read", "/srv"], ["http", "GET"]]
 
@@ -127,7 +148,8 @@ def test_a_ceiling_cuts_what_is_asked_for(box):
 def test_links_are_followed_as_in_a_run(box):
     box.link(box.home / "link", box.mkdir(box.outside / "real"))
     assert diff(box, 'fs { allow_read "/media/outside" }', 'fs { allow_read "~/link" }')["widens"] == []
-    assert diff(box, "", 'fs { allow_read "~/link" }')["widens"][0]["query"] == ["read", "/media/outside/real"]
+    (change,) = diff(box, "", 'fs { allow_read "~/link" }')["widens"]
+    assert change["query"] == ["read", "/media/outside/real"]
 
 
 @pytest.mark.parametrize("old, new", [
@@ -136,7 +158,8 @@ def test_links_are_followed_as_in_a_run(box):
     ('workspace_roots ["/srv/a"]', 'workspace_roots ["/srv/a", "/srv/ab"]'),
     ('workspace_roots ["/srv"]', ""),
     ("workspace_roots []", 'workspace_roots ["/srv"]'),
-    ('workspace_roots "/srv" fs { allow_read "$WORKSPACE" }', 'workspace_roots "/srv" fs { allow_write "$WORKSPACE" }'),
+    ('workspace_roots "/srv" fs { allow_read "$WORKSPACE" }',
+     'workspace_roots "/srv" fs { allow_write "$WORKSPACE" }'),
 ])
 def test_ceilings_are_compared_whatever_the_request(box, old, new):
     assert diff(box, old, new, block="ceiling")["widens"]
@@ -154,7 +177,8 @@ def test_profiles_and_workspace_files_are_compared_in_their_role(box):
 
 
 def test_the_documented_gate(box):
-    gate = re.search(r"^wardcell (diff --git) origin/main$", (SOURCE / "docs/review.md").read_text(), re.M)[1].split()
+    manual = (SOURCE / "docs/review.md").read_text()
+    gate = re.search(r"^wardcell (diff .*) origin/main$", manual, re.M)[1].split()
     box.repository()
     assert box.wardcell(*gate, "HEAD").returncode == 0
     box.write(".wardcell.sbx", 'workspace { fs { allow_read "/srv" deny_read "**/.env" } }')

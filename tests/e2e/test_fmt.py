@@ -1,4 +1,5 @@
 """`wardcell fmt` on real files."""
+import json
 import os
 import random
 import re
@@ -70,7 +71,7 @@ def test_any_layout_keeps_its_comments_and_its_meaning(box, seed):
     box.wardcell("fmt", after, check=True)
     box.wardcell("fmt", "--check", after, check=True)
     assert re.findall(r"#note\d+", after.read_text()) == re.findall(r"#note\d+", text)
-    assert box.wardcell("diff", "--json", before, after).stdout.replace(" ", "") == '{"widens":[],"narrows":[]}\n'
+    assert json.loads(box.wardcell("diff", "--json", before, after).stdout) == {"widens": [], "narrows": []}
 
 
 def test_a_link_and_a_mode_are_kept(box):

@@ -193,7 +193,8 @@ static bool has_kind(const struct changes *changes, const char *query)
     FOR_EACH(change, changes) {
         const char *word = (*change)->example[0];
         if (!word || string_starts_with(query, word) ||
-            (strcmp(word, "tcp") == 0 && string_starts_with(query, "http")) || (strcmp(word, "write") == 0 && string_starts_with(query, "device /dev/null")))
+            (strcmp(word, "tcp") == 0 && string_starts_with(query, "http")) ||
+            (strcmp(word, "write") == 0 && string_starts_with(query, "device /dev/null")))
             return true;
     }
     return false;
