@@ -173,6 +173,11 @@ only on a command that you trust.
 ## init
 
 Detects the project's toolchains, and writes a _.wardcell.sbx_ for them.
+Package registries are taken from each tool's own configuration, and can be read
+but not published to. An existing file is kept.
+
+*--print*
+	Only print the policy.
 
 ## trust
 

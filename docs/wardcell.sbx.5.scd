@@ -93,7 +93,8 @@ _/etc/wardcell/base.sbx_, the denies of that one still apply.
 ## The workspace file
 
 Each workspace root may have a _.wardcell.sbx_. All the fragments in it are
-selected, and none may have the name of another fragment.
+selected, and none may have the name of another fragment. If the file is a link,
+its target's name must end in _.sbx_.
 
 *without* [_names_], in the *workspace* block, takes away the grants and
 injections of these fragments, and of any that were selected only through them.
@@ -350,6 +351,9 @@ WARDCELL=1, PWD and the settings for certificates, unless they are denied.
 	Denies reading _.env_ anywhere, and its usual variants such as _.env.local_
 	and _.env.production_. Templates such as _.env.example_ stay readable.
 
+*node*, *python*, *rust*, *go*, *java*, *ssh*
+	What each of these tools needs. *wardcell init* chooses among the first five.
+
 *git*
 	Writes *$GIT_DIRS* and reads the user's git configuration, so that commits
 	work. It denies writing _hooks_ and _config_, their copies in submodules,
@@ -371,7 +375,7 @@ WARDCELL=1, PWD and the settings for certificates, unless they are denied.
 :[ in a file
 |  200,000
 :  rules in the request, and in each ceiling
-|  1,200,000
+|  2,000,000
 :  blocks, fields and values in a file
 |  4,096
 :  bytes in a pattern

@@ -4,10 +4,8 @@
 #include "cli/arguments.h"
 #include "cli/output.h"
 
-extern const struct command command_check, command_doctor, command_explain, command_list, command_run,
-    command_show, command_trust;
-extern const struct command command_diff __attribute__((weak)), command_fmt __attribute__((weak)),
-    command_init __attribute__((weak)), command_learn __attribute__((weak));
+extern const struct command command_check, command_diff, command_doctor, command_explain, command_fmt,
+    command_init, command_learn, command_list, command_run, command_show, command_trust;
 
 static const struct command *const commands[] = {
     &command_run,  &command_check, &command_show, &command_explain, &command_diff,   &command_learn,
@@ -22,8 +20,7 @@ static void print_overview(FILE *stream)
         "Commands:\n",
         stream);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        if (commands[i])
-            fprintf(stream, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
+        fprintf(stream, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
     fputs("\nStart in a project with `wardcell run -- make`. See also `wardcell COMMAND --help`,\n"
           "`wardcell --version`, `man wardcell` and `man wardcell.sbx`.\n",
           stream);
@@ -33,8 +30,6 @@ static const struct command *find_command(const char *name)
 {
     struct suggestion suggestion = {.typed = name};
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        if (!commands[i])
-            continue;
         if (strcmp(commands[i]->name, name) == 0)
             return commands[i];
         suggestion_offer(&suggestion, commands[i]->name);

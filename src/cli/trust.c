@@ -103,7 +103,7 @@ static int trust(struct invocation *invocation)
         return revoke_approval(invocation, &runtime, path);
 
     struct source file = {0};
-    if (host_read_source(path, false, &invocation->arena, &file, &error) != STATUS_OK)
+    if (host_read_workspace_file(path, &invocation->arena, &file, &error) != STATUS_OK)
         return command_fail(invocation, &error);
     if (file.name)
         return approve(invocation, &options, &runtime, &file);

@@ -92,8 +92,8 @@ static enum status read_workspace_files(struct loader *loader, struct error *err
         if (substitute)
             file = (struct workspace_file){*substitute, .approved = true};
         else
-            TRY(host_read_source(path_join(loader->arena, *root, WORKSPACE_FILE), false, loader->arena,
-                                 &file.source, error));
+            TRY(host_read_workspace_file(path_join(loader->arena, *root, WORKSPACE_FILE), loader->arena,
+                                         &file.source, error));
         if (!substitute && !file.source.name)
             continue;
         if (!LIST_APPEND(loader->arena, &config->workspace_files, file))
@@ -106,8 +106,8 @@ static enum status read_workspace_files(struct loader *loader, struct error *err
 static enum status read_outer_file(struct loader *loader, const char *directory, struct error *error)
 {
     struct source source = {0};
-    TRY(host_read_source(path_join(loader->arena, directory, WORKSPACE_FILE), false, loader->arena, &source,
-                         error));
+    TRY(host_read_workspace_file(path_join(loader->arena, directory, WORKSPACE_FILE), loader->arena, &source,
+                                 error));
     if (!source.name)
         return STATUS_OK;
     struct git_layout git = {0};
@@ -255,9 +255,10 @@ static enum status check_approval(struct loader *loader, struct workspace_file *
 
 static enum status check_approvals(struct loader *loader, struct error *error)
 {
-    for (size_t i = 0; i < loader->config->workspace_files.count; i++) {
-        struct workspace_file *file = &loader->config->workspace_files.items[i];
-        file->needs_approval = loader->layers.workspace_files.items[i]->widens;
+    const struct documents *documents = &loader->layers.workspace_files;
+    FOR_EACH(document, documents) {
+        struct workspace_file *file = &loader->config->workspace_files.items[document - documents->items];
+        file->needs_approval = (*document)->widens;
         if (file->needs_approval && !file->approved && !loader->options->assume_trusted)
             TRY(check_approval(loader, file, error));
     }

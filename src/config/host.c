@@ -69,6 +69,18 @@ enum status host_read_source(const char *path, bool required, struct arena *aren
     return STATUS_OK;
 }
 
+enum status host_read_workspace_file(const char *path, struct arena *arena, struct source *source,
+                                     struct error *error)
+{
+    struct stat info;
+    char real[PATH_MAX];
+    TRY(host_inspect(path, &info, error));
+    if (S_ISLNK(info.st_mode) && realpath(path, real) && !string_ends_with(real, ".sbx"))
+        return error_set(error, STATUS_INVALID, "%s is a link to %s, whose name does not end in .sbx", path,
+                         real);
+    return info.st_mode == 0 ? STATUS_OK : host_read_source(path, true, arena, source, error);
+}
+
 enum status host_list(const char *directory, struct arena *arena, struct directory_entries *entries,
                       struct error *error)
 {

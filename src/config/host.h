@@ -17,6 +17,11 @@ bool host_is_inherited(const char *path);
 enum status host_read_source(const char *path, bool required, struct arena *arena, struct source *source,
                              struct error *error) MUST_USE;
 
+/* The same for a project's file, which may be absent. It refuses a link to anything but a policy file, or a
+ * repository could have an error message quote a line of a secret. */
+enum status host_read_workspace_file(const char *path, struct arena *arena, struct source *source,
+                                     struct error *error) MUST_USE;
+
 struct directory_entry {
     const char *name;
     bool maybe_link;

@@ -61,8 +61,10 @@ enum status shelves_open(const struct runtime *runtime, struct shelves *shelves,
     };
     for (size_t i = 0; i < COUNT_OF(shelves->directories); i++) {
         bool exists = false;
-        if (shelves->directories[i])
-            TRY(directory_exists(shelves->directories[i], &exists, error));
+        if (shelves->directories[i] && directory_exists(shelves->directories[i], &exists, error) != STATUS_OK)
+            return error_wrap(error, i == SHELF_USER
+                                         ? "cannot read your policies, which HOME or XDG_CONFIG_HOME locates"
+                                         : "cannot read this machine's policies");
         if (!exists)
             shelves->directories[i] = NULL;
     }

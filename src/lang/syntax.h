@@ -5,7 +5,7 @@
 
 enum {
     SOURCE_MAX_BYTES = 16 << 20,
-    SYNTAX_MAX_NODES = 1200000, /* room for the most rules, each in blocks of its own */
+    SYNTAX_MAX_NODES = 2000000, /* room for the most rules, each in blocks of its own */
     SYNTAX_MAX_DEPTH = 16,
 };
 
@@ -34,9 +34,10 @@ struct node {
     bool bracketed;     /* a field written as a list */
 };
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): `child` is a declarator
+// NOLINTBEGIN(bugprone-macro-parentheses): `child` is a declarator
 #define FOR_EACH_CHILD(child, parent)                                                                        \
     for (const struct node *child = (parent)->children; child; child = child->next)
+// NOLINTEND(bugprone-macro-parentheses)
 
 enum syntax_comments {
     SYNTAX_DROP_COMMENTS,

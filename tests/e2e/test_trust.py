@@ -99,6 +99,19 @@ def test_a_faulty_or_missing_file_is_not_approved(box):
     assert token(box) is None
 
 
+def test_a_linked_workspace_file_cannot_make_an_error_quote_a_secret(box):
+    link = box.link(".wardcell.sbx", box.write(box.home / ".netrc", "password dummy-secret"))
+    for command, directory in [("check", "."), ("trust", "."), ("check", box.mkdir("below/.git").parent)]:
+        result = box.wardcell(command, cwd=box.workspace / directory)
+        assert result.returncode == 2 and "dummy-secret" not in result.stdout + result.stderr
+    link.unlink()
+    target = box.write("policies/project.sbx", GRANT)
+    box.link(link, target)
+    box.wardcell("trust", check=True)
+    assert token(box) == "dummy"
+    assert box.explain("write", target)["decision"] == "deny"
+
+
 def test_on_a_terminal_it_asks_first(box):
     box.write(".wardcell.sbx", GRANT + "# \x1b]0;title\x07\n")
     for reply, status, seen in [(b"\n", 1, None), (b"y\n", 0, "dummy")]:
