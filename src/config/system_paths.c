@@ -33,11 +33,13 @@ static const struct etc_entry etc_entries[] = {
     {.name = "group"},
     {.name = "nsswitch.conf"},
     {.name = "hosts"},
+    {.name = "gai.conf"},
     {.name = "services"},
     {.name = "protocols"},
     /* Facts about the machine. */
     {.name = "localtime"},
     {.name = "timezone"},
+    {.name = "locale.alias"},
     {.name = "os-release"},
     {.name = "mime.types"},
     {.name = "fonts"},
@@ -50,6 +52,7 @@ static const struct etc_entry etc_entries[] = {
     {.name = "pki", .parts = {"/tls/certs", "/tls/openssl.cnf", "/ca-trust/extracted", "/java"}},
     {.name = "ca-certificates", .parts = {"/extracted"}},
     {.name = "crypto-policies"},
+    {.name = "gnutls", .parts = {"/config"}},
     /* Not ssh_config.d: ssh refuses an included file whose owner it cannot see in a user namespace. */
     {.name = "ssh", .parts = {"/ssh_config", "/ssh_known_hosts"}},
     /* Runtimes. Maven's settings.xml may hold passwords, like npmrc and pip.conf. */
