@@ -26,7 +26,7 @@ parts = []
 fs = import('fs')
 foreach folder : ['src/base', 'src/system', 'src/policy', 'src/lang', 'policies', 'src/config', 'src/compare',
                   'src/guard', 'src/network', 'src/linux', 'src/gateway/http', 'src/gateway', 'src/learn',
-                  'src/toolchain', 'src/cli', 'src/library', 'completions', 'docs', 'packaging', 'tests']
+                  'src/toolchain', 'src/cli', 'src/library', 'completions', 'docs', 'packaging', 'bench', 'tests']
   if fs.exists(folder / 'meson.build') and (folder != 'src/linux' or (is_variable('guard') and is_variable('network')))
     subdir(folder)
   endif

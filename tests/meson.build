@@ -10,7 +10,7 @@ support = static_library('test-support',
   run_command(find_files, 'support/*.c', here, check: true).stdout().split(),
   dependencies: [parts, cmocka], build_by_default: false)
 
-test_programs = []
+test_programs = [bench_programs]
 foreach source : run_command(find_files, 'unit/test_*.c', here, check: true).stdout().split()
   program = executable(fs.stem(source), source,
     dependencies: [parts, cmocka], link_with: support, build_by_default: false)

@@ -267,8 +267,10 @@ def test_summary_and_log(box):
     assert denied["write", f"{box.workspace}/log"]["layer"] == "protected"
     assert denied["read", str(secret)] is None and ("read", f"{box.outside}/absent") not in denied
     assert "allow_read" in result.stderr
-    streamed = box.sh(f"cat {secret} 2>/dev/null; true", "--log", "/dev/stderr")
-    assert str(secret) in [json.loads(line)["target"] for line in streamed.stderr.splitlines()]
+    streamed = box.host(
+        "sh", "-c", f"{box.executable} run --log /dev/fd/3 cat {secret} 3>&1 >/dev/null | cat"
+    )
+    assert str(secret) in [json.loads(line)["target"] for line in streamed.stdout.splitlines()]
 
 
 def test_the_log_is_not_written_through_a_link(box):

@@ -1,0 +1,123 @@
+"""Whichever set-up call fails, and whenever a process dies, the command is confined or does not run."""
+import collections
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import PATIENCE, wait_until
+
+# Shell built-ins only, so that all calls before its start are Wardcell's and few come after.
+PROBE = """
+echo ran
+read line <../outside/secret && echo 'read outside'
+read line <.env && echo 'read denied'
+echo >.git/hooks/new && echo 'wrote denied'
+[ -z "$TOKEN" ] || echo 'has token'
+while read name value; do
+    case $name$value in Seccomp:0 | NoNewPrivs:0 | CapEff:*[1-9a-f]*) echo "$name $value" ;; esac
+done </proc/self/status
+"""
+
+
+class Faults:
+    def __init__(self, box):
+        self.box = box
+        box.repository()
+        box.write(".env", "secret\n")
+        box.write(box.outside / "secret", "secret\n")
+        self.options = [
+            "-f",
+            "no-dotenv",
+            "--tcp",
+            "example.test:22",
+            "--read",
+            box.mkdir(box.outside / "open"),
+        ]
+        self.trace = box.home / "trace"
+
+    def run(self, *strace_options):
+        """Returns only when no process holds the output pipes, so one that is left behind fails the test."""
+        command = [self.box.executable, "run", *self.options, "--", "/bin/sh", "-c", PROBE]
+        return self.box.host(
+            "strace", "-o", self.trace, *strace_options, *command, env={"TOKEN": "dummy"}, check=False
+        )
+
+    def set_up_calls(self, *strace_options):
+        """Each call with its number among those of its name in one process, as strace counts them."""
+        assert self.run().stdout == self.run(*strace_options).stdout == "ran\n"
+        counts = collections.Counter()
+        trace = self.trace.read_text().split('execve("/bin/sh"')[0]
+        for pid, name in re.findall(r"^(\d* *)(\w+)\(", trace, re.MULTILINE):
+            counts[pid, name] += 1
+        # The loader's calls are not Wardcell's, and nothing can be done about a failed exit.
+        return sorted(
+            {
+                (name, number)
+                for (_, name), count in counts.items()
+                for number in range(1, count + 1)
+                if name not in ("execve", "exit_group", "arch_prctl", "brk", "mprotect")
+            }
+        )
+
+
+def test_the_probe_sees_a_missing_sandbox(box):
+    Faults(box)
+    lines = box.host("sh", "-c", PROBE, env={"TOKEN": "dummy"}, check=False).stdout.splitlines()
+    assert {"read outside", "read denied", "wrote denied", "has token", "NoNewPrivs: 0"} <= set(lines)
+
+
+def spread(calls):
+    """The first and last few of each name: those between differ only in the path."""
+    last = dict(calls)
+    return [
+        (name, number) for name, number in calls if number <= 6 or number > last[name] - 3 or number % 8 == 0
+    ]
+
+
+def test_each_set_up_call_fails_in_turn(box):
+    faults = Faults(box)
+    outcomes = collections.Counter()
+    for name, number in faults.set_up_calls("-f"):
+        result = faults.run("-f", "-e", f"trace={name}", "-e", f"inject={name}:error=EIO:when={number}")
+        assert result.stdout in ("", "ran\n"), (name, number, result)
+        assert result.stdout or (result.returncode != 0 and result.stderr), (name, number, result)
+        outcomes[result.returncode] += 1
+    assert outcomes[125] > 100
+
+
+@pytest.mark.parametrize("follow", [[], ["-f"]], ids=["launcher", "every-process"])
+def test_a_process_is_killed_at_each_stage(box, follow):
+    faults = Faults(box)
+    outputs = set()
+    for name, number in spread(faults.set_up_calls(*follow)):
+        result = faults.run(*follow, "-e", f"trace={name}", "-e", f"inject={name}:signal=KILL:when={number}")
+        outputs.add(result.stdout)
+    assert "" in outputs and outputs <= {"", "ran\n"}
+
+
+def test_nothing_is_left_after_a_kill(box):
+    box.repository()
+    before = sorted(box.workspace.rglob("*"))
+    run = box.start_run(
+        "sh",
+        "-c",
+        "getent hosts example.test; read line",
+        stdin=subprocess.PIPE,
+        options=["-f", "no-dotenv", "--tcp", "example.test:22"],
+    )
+    assert "example.test" in run.stdout.readline()
+    children = Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split()
+    assert len(children) >= 2
+    run.kill()
+    run.wait(PATIENCE)
+
+    def has_ended(pid):
+        try:
+            return "State:\tZ" in Path(f"/proc/{pid}/status").read_text()
+        except (FileNotFoundError, ProcessLookupError):
+            return True
+
+    wait_until(lambda: all(map(has_ended, children)))
+    assert sorted(box.workspace.rglob("*")) == before
