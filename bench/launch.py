@@ -121,8 +121,7 @@ def loading(scratch: Path) -> None:
 
 
 def main() -> None:
-    # Not in /tmp, where the home directory's read denies would lie in a scratch and engage the guard.
-    with tempfile.TemporaryDirectory(dir=BUILD) as name:
+    with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         (scratch / "home").mkdir()
         os.environ.update(HOME=str(scratch / "home"), XDG_CONFIG_HOME="", XDG_STATE_HOME="")

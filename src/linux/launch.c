@@ -39,6 +39,7 @@ struct launcher {
     bool has_deadline;
     bool started;
     bool timed_out;
+    bool cancelled;
     int exit_status;
 };
 
@@ -97,6 +98,8 @@ static enum status start_init(struct launcher *launcher, const sigset_t *signal_
     if (pid == 0) {
         close(launcher->control[LAUNCHER_END]);
         close(launcher->records[LAUNCHER_END]);
+        if (launcher->options->cancel)
+            close(*launcher->options->cancel);
         init_main(&setup);
     }
     close_descriptor(&launcher->control[INIT_END]);
@@ -168,11 +171,16 @@ static enum status take_report(struct launcher *launcher, struct error *error)
     return STATUS_OK;
 }
 
-/* Programs look for many files that nobody has. A grant would not have changed the answer for those. */
-static bool is_mere_absence(const struct record *record)
+/* Whether a read needs no rule at all: Wardcell provides the file, or the host lacks it too. Programs look
+ * for many files that nobody has. */
+static bool is_beside_the_policy(const struct plan *plan, const struct record *record)
 {
-    return record->kind == QUERY_READ && record->decision.verdict == VERDICT_DENY &&
-           record->decision.reason != REASON_DENY_RULE && access(record->target, F_OK) < 0 &&
+    if (record->kind != QUERY_READ || record->decision.reason == REASON_DENY_RULE)
+        return false;
+    FOR_EACH(step, &plan->files.view)
+        if (step->replaces && strcmp(step->path, record->target) == 0)
+            return true;
+    return record->decision.verdict == VERDICT_DENY && access(record->target, F_OK) < 0 &&
            (errno == ENOENT || errno == ENOTDIR);
 }
 
@@ -188,7 +196,7 @@ static enum status take_records(struct launcher *launcher, size_t most, struct e
         if (length < 0)
             return errno == EAGAIN ? STATUS_OK : error_system(error, "cannot receive a record");
         TRY(record_decode(sandbox, message, (size_t)length, &record, error));
-        if (is_mere_absence(&record))
+        if (is_beside_the_policy(&launcher->plan, &record))
             continue;
         TRY(journal_add(&launcher->journal, sandbox, &record, error));
         TRY(observer->record(observer->state, &record, error));
@@ -215,21 +223,26 @@ static enum status supervise(struct launcher *launcher, struct error *error)
         CONTROL,
         SIGNALS,
         RECORDS,
+        CANCEL,
         NETWORK
     };
     const struct launch_observer *observer = &launcher->options->observer;
     struct network *network = launcher->plan.network;
+    const int *cancel = launcher->options->cancel;
     while (launcher->control[LAUNCHER_END] >= 0) {
         struct pollfd events[NETWORK + NETWORK_MAX_WATCHES] = {
             [CONTROL] = {.fd = launcher->control[LAUNCHER_END], .events = POLLIN},
             [SIGNALS] = {.fd = launcher->signals, .events = POLLIN},
             [RECORDS] = {.fd = launcher->records[LAUNCHER_END], .events = POLLIN},
+            [CANCEL] = {.fd = cancel && !launcher->cancelled ? *cancel : -1, .events = POLLRDHUP},
         };
         size_t watches = network ? network_watch(network, events + NETWORK) : 0;
         if (TEMP_FAILURE_RETRY(poll(events, NETWORK + watches, milliseconds_left(launcher))) < 0)
             return error_system(error, "cannot wait for the sandbox");
 
         struct error lost;
+        if (events[CANCEL].revents)
+            launcher->cancelled = pidfd_send_signal(launcher->init, SIGKILL, NULL, 0) == 0;
         if (events[SIGNALS].revents)
             forward_signal(launcher);
         if (events[CONTROL].revents)
@@ -251,6 +264,10 @@ static enum status collect(struct launcher *launcher, struct error *error)
         return error_system(error, "cannot wait for the sandbox");
     if (launcher->timed_out) {
         launcher->exit_status = EXIT_TIMED_OUT;
+        return STATUS_OK;
+    }
+    if (end.si_code != CLD_EXITED && launcher->cancelled) {
+        launcher->exit_status = 128 + SIGKILL;
         return STATUS_OK;
     }
     if (end.si_code == CLD_EXITED && launcher->started) {

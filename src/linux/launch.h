@@ -31,6 +31,7 @@ struct launch_options {
     double timeout_seconds; /* 0 for none */
     enum record_level level;
     bool leave_terminal; /* never stop with the command, and never move the terminal's foreground */
+    const int *cancel;   /* may be NULL; a socket whose peer, by closing it, kills the sandbox */
     struct launch_observer observer;
 };
 

@@ -106,7 +106,9 @@ static void choose_scope(struct plan *plan)
         if (step->kind == STEP_LINK || step->kind == STEP_DIRECTORY || step->kind == STEP_EMPTY ||
             step->kind == STEP_SOCKET)
             continue;
-        scope->reads = scope->reads || has_deny(paths, step, RULE_DENY_READ);
+        /* A scratch starts empty, so what cannot be created there cannot be read either. */
+        bool *needed = step->kind == STEP_SCRATCH ? &scope->changes : &scope->reads;
+        *needed = *needed || has_deny(paths, step, RULE_DENY_READ);
         if (step->writable || step->kind == STEP_DEVICE)
             scope->changes = scope->changes || has_deny(paths, step, RULE_DENY_WRITE);
         /* Landlock's grant on a writable tree reaches below it, and a read-only mount spares FIFOs. */

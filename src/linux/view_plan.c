@@ -223,7 +223,8 @@ static enum status add_place(struct planner *planner, const struct place *place,
         return add_private(planner, place, error);
     if (kind == RULE_ALLOW_READ || kind == RULE_ALLOW_WRITE)
         return add_grant(planner, place, error);
-    if (place->rule->constraint != 0)
+    /* Searching the whole disk for sockets is out of the question: those in granted trees are reached. */
+    if (place->rule->constraint != 0 || strcmp(place->real, "/") == 0 || path_covers("/proc", place->real))
         return STATUS_OK;
     return add_special(planner, kind == RULE_ALLOW_UNIX ? QUERY_UNIX : QUERY_DEVICE, place->real, error);
 }

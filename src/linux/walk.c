@@ -1,6 +1,7 @@
 #include "linux/walk.h"
 
 #include <dirent.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -19,25 +20,42 @@ static bool is_out_of_reach(void)
     return errno == ENOENT || errno == ENOTDIR || errno == EACCES || errno == ENAMETOOLONG || errno == ELOOP;
 }
 
+static bool is_known_directory(const struct walker *walker, const char *path)
+{
+    for (size_t i = 0; i < WALKER_MEMORY && i < walker->directory_count; i++)
+        if (path_covers(path, walker->directories[i]))
+            return true;
+    return false;
+}
+
+static enum status remember(struct walker *walker, const char *path, mode_t type, struct error *error)
+{
+    const char **slot = &walker->missing;
+    if (type == S_IFDIR) {
+        /* A directory takes the place of its own ancestor, which it still stands for. */
+        size_t last = (walker->directory_count - 1) % WALKER_MEMORY;
+        bool deeper = walker->directory_count > 0 && path_covers(walker->directories[last], path);
+        slot = &walker->directories[deeper ? last : walker->directory_count++ % WALKER_MEMORY];
+    }
+    const char *copy = arena_copy(walker->arena, path);
+    if (!copy)
+        return error_no_memory(error);
+    *slot = copy;
+    return STATUS_OK;
+}
+
 static enum status find_type(struct walker *walker, const char *path, mode_t *type, struct error *error)
 {
-    *type = 0;
-    if (walker->missing[0] && path_covers(walker->missing, path))
+    *type = is_known_directory(walker, path) ? S_IFDIR : 0;
+    if (*type || (walker->missing && path_covers(walker->missing, path)))
         return STATUS_OK;
-    if (walker->directory[0] && path_covers(path, walker->directory)) {
-        *type = S_IFDIR;
-        return STATUS_OK;
-    }
     struct stat info;
-    if (lstat(path, &info) == 0)
+    if (lstat(path, &info) < 0)
+        return is_out_of_reach() ? remember(walker, path, 0, error)
+                                 : error_system(error, "cannot examine %s", path);
+    if (!walker->sees || walker->sees(walker->state, path, info.st_mode & S_IFMT))
         *type = info.st_mode & S_IFMT;
-    else if (!is_out_of_reach())
-        return error_system(error, "cannot examine %s", path);
-    if (*type && walker->sees && !walker->sees(walker->state, path, *type))
-        *type = 0;
-    else if (*type == 0 || *type == S_IFDIR)
-        memcpy(*type ? walker->directory : walker->missing, path, strlen(path) + 1);
-    return STATUS_OK;
+    return *type == S_IFDIR ? remember(walker, path, S_IFDIR, error) : STATUS_OK;
 }
 
 /* Notes the link at `path`, and puts its text before what is `pending`. */

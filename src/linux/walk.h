@@ -1,7 +1,6 @@
 /* Resolves a path on the host one component at a time, so that the caller sees every link. */
 #pragma once
 
-#include <limits.h>
 #include <sys/types.h>
 
 #include "base/arena.h"
@@ -20,6 +19,10 @@ struct walk_result {
     } links;
 };
 
+enum {
+    WALKER_MEMORY = 8
+};
+
 /* Start it zeroed but for the arena, which holds the results. */
 struct walker {
     struct arena *arena;
@@ -27,8 +30,9 @@ struct walker {
     bool (*sees)(const void *state, const char *path, mode_t type);
     const void *state;
     /* Neighbouring rules share most of their path, so the last answers are kept. */
-    char directory[PATH_MAX];
-    char missing[PATH_MAX];
+    const char *directories[WALKER_MEMORY];
+    size_t directory_count;
+    const char *missing;
 };
 
 /* `path` is absolute. */

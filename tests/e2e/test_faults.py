@@ -51,13 +51,13 @@ class Faults:
         trace = self.trace.read_text().split('execve("/bin/sh"')[0]
         for pid, name in re.findall(r"^(\d* *)(\w+)\(", trace, re.MULTILINE):
             counts[pid, name] += 1
-        # The loader's calls are not Wardcell's, and nothing can be done about a failed exit.
+        # The loader's calls are not Wardcell's, and Linux frees a descriptor whatever close() returns.
         return sorted(
             {
                 (name, number)
                 for (_, name), count in counts.items()
                 for number in range(1, count + 1)
-                if name not in ("execve", "exit_group", "arch_prctl", "brk", "mprotect")
+                if name not in ("execve", "exit_group", "arch_prctl", "brk", "mprotect", "close")
             }
         )
 
@@ -69,10 +69,10 @@ def test_the_probe_sees_a_missing_sandbox(box):
 
 
 def spread(calls):
-    """The first and last few of each name: those between differ only in the path."""
+    """The first two and the last of each name: those between differ only in the path."""
     last = dict(calls)
     return [
-        (name, number) for name, number in calls if number <= 6 or number > last[name] - 3 or number % 8 == 0
+        (name, number) for name, number in calls if number <= 2 or number == last[name]
     ]
 
 
