@@ -124,7 +124,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         (scratch / "home").mkdir()
-        os.environ.update(HOME=str(scratch / "home"), XDG_CONFIG_HOME="", XDG_STATE_HOME="")
+        os.environ.clear()
+        os.environ.update(HOME=str(scratch / "home"), PATH="/usr/bin:/bin")
         subprocess.run(["git", "init", "-q", "-b", "main", scratch / "project"], check=True)
         os.chdir(scratch / "project")
         launches(scratch)
