@@ -23,6 +23,8 @@ enum {
     KEY_DIGITS = 32,
 };
 
+#define SYSTEM_DIRECTORY "/etc/ssl/certs"
+
 DEFINE_CLEANUP(DIR *, closedir)
 
 static const char *const system_bundles[] = {
@@ -78,6 +80,10 @@ static enum status describe_directories(struct text *state, const char *list, st
         CLEANUP(closedir_pointer) DIR *directory = opendir(path);
         if (!directory)
             return error_system(error, "cannot read %s, which SSL_CERT_DIR names", path);
+        /* The system's own has hundreds of entries, and the tool that changes them rewrites the bundle. */
+        if (strcmp(path, SYSTEM_DIRECTORY) == 0 && describe_file(state, AT_FDCWD, SYSTEM_DIRECTORY) &&
+            describe_file(state, AT_FDCWD, system_bundles[0]))
+            continue;
         for (struct dirent *entry; (entry = readdir(directory));)
             if (entry->d_name[0] != '.' && describe_file(state, dirfd(directory), entry->d_name))
                 text_put_string(state, entry->d_name);
@@ -93,6 +99,7 @@ static enum status find_key(const struct sources *sources, char key[SHA256_DIGES
     text_format(&state, "%d %jd\n", LAYOUT_VERSION, (intmax_t)(time(NULL) / DAY_SECONDS / RENEW_DAYS));
     if (*sources->file && !describe_file(&state, AT_FDCWD, sources->file))
         return error_system(error, "cannot read %s, which SSL_CERT_FILE names", sources->file);
+    text_put_string(&state, sources->directories);
     TRY(describe_directories(&state, sources->directories, error));
     TRY(text_status(&state, error));
     SHA256Data((const uint8_t *)state.data, state.length, key);
