@@ -281,13 +281,15 @@ def test_a_bad_upstream_certificate_is_refused_with_its_reason(box, internet, fa
     assert (server.connections, server.received) == (2, b"")
 
 
-def test_a_session_is_resumed_only_with_the_name_that_it_was_verified_for(internet):
+def test_verification_is_reused_only_for_the_name_that_it_was_done_for(internet):
+    """A GET takes the connection that an earlier client left, and a POST resumes its session."""
     server = internet.mock()
     internet.names.add("b.test")
     inside = internet.inside(EVERYTHING + EVERYTHING.replace("a.test", "b.test"))
-    assert [fetch(inside, "GET", "/", host=host).status for host in ["a.test"] * 3 + ["b.test"]] == [
-        200, 200, 200, 502]
-    assert (server.resumed, len(server.requests)) == (2, 3)
+    assert [fetch(inside, method, "/").status for method in ("GET", "GET", "POST")] == [200] * 3
+    assert (server.connections, server.resumed) == (2, 1)
+    assert [fetch(inside, method, "/", host="b.test").status for method in ("GET", "POST")] == [502] * 2
+    assert len(server.requests) == 3
 
 
 @pytest.mark.parametrize("host", ["localhost", "127.0.0.1"])

@@ -202,6 +202,19 @@ def test_only_a_harmless_request_is_sent_again_when_a_kept_connection_closes(int
     assert server.connections == 2
 
 
+@pytest.mark.parametrize("version, server_version", [("1.1", "1.1"), ("2", "1.1"), ("2", "2")])
+def test_a_connection_that_a_client_left_is_taken_over_or_replaced(box, internet, version, server_version):
+    async def handler(stream, head):
+        if len(server.requests) == 3:
+            return server.writers[-1].transport.abort()
+        await describe(stream, head)
+    server = internet.mock(handler=handler, version=server_version)
+    result = box.sh(f"for n in 1 2 3 4; do curl -sSf --http{version} https://a.test/$n; done",
+                    *internet.policy(EVERYTHING))
+    assert result.stdout == "GET /1\nGET /2\nGET /3\nGET /4\n", result
+    assert server.targets.count("/3") == 2
+
+
 def test_an_unreachable_server_is_a_502(box, internet):
     internet.names.add("a.test")
     result = box.run("curl", "-si", "http://a.test/", options=internet.policy(EVERYTHING))

@@ -33,5 +33,8 @@ enum {
     /* How long a client may stay silent before a tunnel, where there is one, takes the connection. */
     SILENCE_SECONDS = 1,
     LINGER_SECONDS = 5,
+
     MAX_SAVED_SESSIONS = 64,
+    MAX_PARKED_LINKS = 32,
+    PARK_SECONDS = 4,
 };

@@ -1,5 +1,5 @@
 /* Takes a client from its first byte to a link that speaks HTTP, or refuses it. */
-#include "gateway/http/judge.h"
+#include "gateway/http/hosts.h"
 #include "gateway/http/opening.h"
 #include "gateway/http/session.h"
 
@@ -48,7 +48,8 @@ static void accept_hello(struct link *link, const struct opening *hello)
         refuse(link, alert_unrecognised_name, sizeof alert_unrecognised_name);
     } else if (hello->offers_protocols && !hello->offers_http) {
         refuse(link, alert_no_protocol, sizeof alert_no_protocol);
-    } else if (tls_accept(session->tls, &link->wire, destination_host(&named, spare), &error) != STATUS_OK) {
+    } else if (tls_accept(&session->shared->tls, &link->wire, destination_host(&named, spare), &error) !=
+               STATUS_OK) {
         refuse(link, alert_internal_error, link->wire.tls ? 0 : sizeof alert_internal_error);
     } else {
         session->secure = true;

@@ -113,6 +113,13 @@ static bool is_idempotent(const char *method)
     return false;
 }
 
+bool exchange_is_repeatable(const struct exchange *exchange)
+{
+    const struct flow *request = &exchange->request;
+    return is_idempotent(request->message.head.method) && request->ended &&
+           request->content.length <= MAX_REPLAY_BYTES && exchange->attempts == 0;
+}
+
 static bool try_again(struct exchange *exchange, enum departure departure)
 {
     struct flow *request = &exchange->request;

@@ -72,6 +72,8 @@ void exchange_join_server(struct exchange *exchange, struct link *link);
 /* The exchange is freed when both have left. */
 void exchange_leave_client(struct exchange *exchange);
 void exchange_leave_server(struct exchange *exchange, enum departure departure, const char *problem);
+/* Whether a request that has not left yet could be sent twice without harm. */
+bool exchange_is_repeatable(const struct exchange *exchange);
 /* Whether the link to the server should give the exchange up. */
 bool exchange_abandoned(const struct exchange *exchange);
 

@@ -5,16 +5,12 @@
 #include <sys/socket.h>
 
 #include "base/cleanup.h"
-#include "gateway/http/judge.h"
+#include "gateway/http/hosts.h"
 #include "gateway/http/opening.h"
 #include "gateway/http/session.h"
 
 enum {
     HTTPS_PORT = 443
-};
-
-struct http_server {
-    struct tls tls;
 };
 
 struct newcomer {
@@ -34,8 +30,10 @@ enum status http_server_new(struct gateway *gateway, struct http_server **server
 
 void http_server_free(struct http_server *server)
 {
-    if (server)
-        tls_release(&server->tls);
+    if (!server)
+        return;
+    pool_close(&server->pool);
+    tls_release(&server->tls);
     free(server);
 }
 
@@ -79,7 +77,7 @@ static void look(evutil_socket_t client, short events, void *state)
         return;
     expect_bytes(client, 1);
     if (is_surely_http(&opening, newcomer->connection->resolved.destination))
-        session_start(&newcomer->server->tls, newcomer->connection, client);
+        session_start(newcomer->server, newcomer->connection, client);
     else
         connection_tunnel(newcomer->connection, client);
     free(newcomer);
@@ -88,7 +86,7 @@ static void look(evutil_socket_t client, short events, void *state)
 void http_serve(struct http_server *server, struct connection *connection, int client)
 {
     if (!connection->may_tunnel) {
-        session_start(&server->tls, connection, client);
+        session_start(server, connection, client);
         return;
     }
     struct newcomer *newcomer = malloc(sizeof *newcomer);

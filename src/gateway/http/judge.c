@@ -3,6 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "gateway/http/hosts.h"
 #include "gateway/http/session.h"
 
 enum {
@@ -12,25 +13,6 @@ enum {
 };
 
 static const struct decision never = {.verdict = VERDICT_DENY, .reason = REASON_NEVER};
-
-static bool is_loopback(const struct destination *destination)
-{
-    return destination->name[0] ? strcmp(destination->name, "localhost") == 0
-                                : address_is_loopback(&destination->address);
-}
-
-bool authority_agrees(const struct destination *dialled, const char *authority, struct destination *named)
-{
-    struct error error;
-    if (destination_parse(authority, dialled->port, named, &error) != STATUS_OK ||
-        named->port != dialled->port)
-        return false;
-    /* A program looks `localhost` up by itself, so it cannot be told from a loopback address. */
-    if (is_loopback(dialled) && is_loopback(named))
-        return true;
-    return strcmp(named->name, dialled->name) == 0 &&
-           (named->name[0] || memcmp(&named->address, &dialled->address, sizeof named->address) == 0);
-}
 
 static const char *judged_method(const struct head *head)
 {

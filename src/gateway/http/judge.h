@@ -2,10 +2,6 @@
 #pragma once
 
 #include "gateway/http/exchange.h"
-#include "policy/address.h"
-
-/* Whether a TLS server name or a request's authority means what was dialled. If so it is in `named`. */
-bool authority_agrees(const struct destination *dialled, const char *authority, struct destination *named);
 
 /* Sends a request whose head has arrived on its way, with any injected fields, or answers it. */
 void judge_request(struct exchange *exchange);

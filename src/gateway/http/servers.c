@@ -22,8 +22,8 @@ static void open_link(struct link *link, const struct dial_result *result)
         link->usable = !session->try_http2 || link->to_proxy;
         session->server_has_http1 |= link->usable;
         link_start(link, link->usable ? &http1 : &http2);
-    } else if (tls_connect(session->tls, &link->wire, &session->server, session->try_http2, &error) !=
-               STATUS_OK) {
+    } else if (tls_connect(&session->shared->tls, &link->wire, &session->server, session->try_http2,
+                           &error) != STATUS_OK) {
         link_abort(link, error.message);
     } else {
         link->stage = LINK_HANDSHAKING;
@@ -82,6 +82,9 @@ void servers_dispatch(struct session *session)
             exchange_join_server(TAILQ_FIRST(&session->waiting), link);
     }
     size_t at_once = session->server_has_http1 ? MAX_PARALLEL_DIALS : 1;
+    /* The link wakes the session, which then comes back here. */
+    if (coming < session->waiting_count && links < MAX_SERVER_LINKS && pool_adopt(session))
+        return;
     for (; coming < at_once && coming < session->waiting_count && links < MAX_SERVER_LINKS; coming++, links++)
         if (!dial(session))
             fail_waiting(session, flaw_no_memory.text, false);
@@ -100,6 +103,7 @@ void server_lost(struct link *link)
     if (link->lost)
         return;
     link->lost = true;
+    pool_remove(link);
     struct session *session = link->session;
     bool switches = link->other_version && !session->tried_both_versions;
     if (switches) {

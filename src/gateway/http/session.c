@@ -41,6 +41,8 @@ static void on_timer(evutil_socket_t socket, short events, void *state)
     link->keeps_time = false;
     if (link->faces_client && link->stage < LINK_OPEN)
         client_time_out(link);
+    else if (link->parked)
+        link_close(link);
     else
         link_abort(link, "the server did not finish its handshake in time");
     link_wake(link);
@@ -184,7 +186,8 @@ static void link_free(struct link *link)
 static void advance_all(struct session *session)
 {
     for (struct link *link = TAILQ_FIRST(&session->links), *next; link; link = next) {
-        if (!session->client && link->end_count == 0 && link->stage < LINK_CLOSING)
+        if (!session->client && link->end_count == 0 && link->stage < LINK_CLOSING && !link->parked &&
+            !pool_park(link))
             link_close(link);
         bool awake = link->awake;
         link->awake = false;
@@ -203,17 +206,20 @@ void session_run(struct session *session)
         advance_all(session);
         servers_dispatch(session);
     }
-    if (!TAILQ_EMPTY(&session->links))
-        return;
-    connection_free(session->connection);
-    free(session);
+    for (const struct link *link = TAILQ_FIRST(&session->links); link; link = TAILQ_NEXT(link, place))
+        if (!link->parked)
+            return;
+    if (session->connection)
+        connection_free(TAKE(session->connection));
+    if (TAILQ_EMPTY(&session->links))
+        free(session);
 }
 
-void session_start(struct tls *tls, struct connection *connection, int client)
+void session_start(struct http_server *shared, struct connection *connection, int client)
 {
     struct session *session = malloc(sizeof *session);
     if (session) {
-        *session = (struct session){.connection = connection, .tls = tls};
+        *session = (struct session){.connection = connection, .shared = shared};
         TAILQ_INIT(&session->links);
         TAILQ_INIT(&session->waiting);
         session->client = link_new(session, LINK_OPENING);

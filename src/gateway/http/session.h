@@ -13,6 +13,7 @@
 
 #include "gateway/connection.h"
 #include "gateway/http/exchange.h"
+#include "gateway/http/pool.h"
 #include "gateway/http/tls.h"
 
 enum link_stage {
@@ -55,6 +56,7 @@ struct link {
     struct dial *dial;
     size_t answered; /* requests, in all */
     bool carried;    /* a request */
+    bool parked;
     bool lost;
     bool usable;        /* it has shown that it speaks the version that we do */
     bool other_version; /* it has shown that it does not */
@@ -63,9 +65,15 @@ struct link {
     struct text problem; /* why it is ending */
 };
 
+/* What all sessions share. */
+struct http_server {
+    struct tls tls;
+    struct pool pool;
+};
+
 struct session {
-    struct connection *connection;
-    struct tls *tls;
+    struct connection *connection; /* NULL once only parked links are left */
+    struct http_server *shared;
     struct link *client; /* NULL once it has gone */
     TAILQ_HEAD(, link) links;
     TAILQ_HEAD(, exchange) waiting; /* allowed, and in need of a link to the server */
@@ -81,7 +89,7 @@ struct session {
 /* session.c */
 
 /* Takes the connection and the client's socket. */
-void session_start(struct tls *tls, struct connection *connection, int client);
+void session_start(struct http_server *shared, struct connection *connection, int client);
 /* Returns NULL when memory runs out. */
 struct link *link_new(struct session *session, enum link_stage stage) MUST_USE;
 /* Takes the socket. */

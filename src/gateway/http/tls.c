@@ -4,17 +4,11 @@
 #include <openssl/x509v3.h>
 #include <string.h>
 
+#include "gateway/http/hosts.h"
+
 /* In ALPN's format. */
 static const unsigned char both_versions[] = "\x02h2\x08http/1.1";
 static const unsigned char first_version[] = "\x08http/1.1";
-
-const char *destination_host(const struct destination *destination, char spare[ADDRESS_TEXT_SIZE])
-{
-    if (destination->name[0])
-        return destination->name;
-    address_format(&destination->address, spare);
-    return spare;
-}
 
 static enum status tls_failure(struct error *error)
 {
@@ -161,6 +155,11 @@ enum status tls_connect(struct tls *tls, struct wire *wire, const struct destina
     offer_saved_session(tls, ssl, server);
     SSL_set_connect_state(ssl);
     return wire_secure(wire, ssl) ? STATUS_OK : tls_failure(error);
+}
+
+void tls_move(struct wire *wire, const struct destination *server)
+{
+    SSL_set_app_data(wire->tls, server);
 }
 
 bool tls_chose_http2(const struct wire *wire)

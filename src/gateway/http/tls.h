@@ -28,12 +28,11 @@ enum status tls_accept(struct tls *tls, struct wire *wire, const char *host, str
 /* Starts a handshake that succeeds only if the server proves to be `server`, which must outlive the wire. */
 enum status tls_connect(struct tls *tls, struct wire *wire, const struct destination *server,
                         bool offer_http2, struct error *error) MUST_USE;
+/* Points a wire from tls_connect() at another copy of its `server`. */
+void tls_move(struct wire *wire, const struct destination *server);
 
 bool tls_chose_http2(const struct wire *wire);
 /* Whether the server ended the handshake because it speaks none of the protocols on offer. */
 bool tls_refused_protocols(const struct wire *wire);
 /* Appends why a handshake with a server failed. */
 void tls_append_failure(struct text *text, const struct wire *wire);
-
-/* The name, or else the address written to `spare`. */
-const char *destination_host(const struct destination *destination, char spare[ADDRESS_TEXT_SIZE]);

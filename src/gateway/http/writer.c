@@ -35,9 +35,10 @@ static void write_framing(struct text *text, const struct framing *framing, bool
 /* HTTP/2 may split the one Cookie field that HTTP/1.1 allows. */
 static void write_cookies(struct text *text, const struct fields *fields)
 {
-    const char *before = "Cookie: ";
+    const char *before = "";
+    text_append(text, "Cookie: ");
     FOR_EACH(field, fields) {
-        if (strcasecmp(field->name, "cookie") != 0)
+        if (strcasecmp(field->name, "cookie") != 0 || !field->value[0])
             continue;
         text_append(text, before);
         text_append(text, field->value);

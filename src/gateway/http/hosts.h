@@ -1,0 +1,10 @@
+/* Compares the hosts that a client dials and names. */
+#pragma once
+
+#include "policy/address.h"
+
+/* The name, or else the address written to `spare`. */
+const char *destination_host(const struct destination *destination, char spare[ADDRESS_TEXT_SIZE]);
+bool destination_equals(const struct destination *left, const struct destination *right);
+/* Whether a TLS server name or a request's authority means what was dialled. If so it is in `named`. */
+bool authority_agrees(const struct destination *dialled, const char *authority, struct destination *named);
