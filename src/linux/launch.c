@@ -15,8 +15,8 @@
 #include "system/channel.h"
 
 enum {
-    NAMESPACES = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS,
-    GRACE_SECONDS = 1, /* from SIGTERM to SIGKILL at the time limit */
+    NAMESPACES = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID, /* init adds the other three */
+    GRACE_SECONDS = 1,                                       /* from SIGTERM to SIGKILL at the time limit */
     RECORDS_AT_ONCE = 64,
     NANOSECONDS = 1000000000,
 };

@@ -1,7 +1,7 @@
 syscall_numbers = custom_target(output: 'syscall_numbers.h',
   command: [python, files('../../scripts/list-syscalls.py'), '@OUTPUT@', compiler.cmd_array()])
 
-linux_needs = [policy, system, guard, network, libmd]
+linux_needs = [policy, system, guard, network, libmd, threads]
 linux = declare_dependency(
   dependencies: linux_needs,
   link_with: static_library('linux', syscall_numbers,
