@@ -4,7 +4,7 @@
 #include <time.h>
 
 #include "gateway/service.h"
-#include "system/channel.h"
+#include "network/message.h"
 
 void gateway_record(const struct gateway *gateway, enum query_kind kind, const char *target,
                     const struct decision *decision)
@@ -14,9 +14,12 @@ void gateway_record(const struct gateway *gateway, enum query_kind kind, const c
     uint8_t message[RECORD_MAX_SIZE];
     size_t length =
         record_encode(&(struct record){.kind = kind, .target = target, .decision = *decision}, message);
-    /* Nothing may pass unrecorded. */
-    if (!channel_send(gateway->records, message, length, -1))
-        _exit(EXIT_FAILURE);
+    /* Nothing may pass unrecorded, and a launcher that waits for the gateway to end reads no records. */
+    struct pollfd waits[] = {{.fd = gateway->records, .events = POLLOUT},
+                             {.fd = DESCRIPTOR_CONTROL, .events = POLLIN}};
+    while (send(gateway->records, message, length, MSG_DONTWAIT) < 0)
+        if (errno != EAGAIN || poll(waits, COUNT_OF(waits), -1) < 0 || !waits[0].revents)
+            _exit(EXIT_FAILURE);
 }
 
 bool denial_is_new(struct recent_denial *recent, const char *target, bool ipv6, bool by_family)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import LANDLOCK_ABI, wait_until
+from harness import LANDLOCK_ABI, PATIENCE, wait_until
 from wires import Server, attempts, echo, net, script, words
 
 RULES = 'allow_tcp ["localhost:5000", "a.test:5000"] allow_local ["127.0.0.1/32"]'
@@ -287,3 +287,16 @@ def test_listeners_are_found_with_or_without_the_kernels_diagnostics(box, method
         "".join(box.host(box.programs / "gateway_probe", method, *query).stdout for query in queries)
         == "11100"
     )
+
+
+def test_a_flood_of_denials_does_not_keep_the_run_from_ending(box):
+    flood = r"""
+        resolver = open("/etc/resolv.conf").read().split()[1], 53
+        attempt("first.test", 1)
+        with socket.socket(type=socket.SOCK_DGRAM) as channel:
+            for number in range(20000):
+                channel.sendto(b"id\1\0\0\1\0\0\0\0\0\0\5%05d\4test\0\0\1\0\1" % number, resolver)
+        """
+    log = box.outside / "log"
+    assert words(box, flood, net(box, RULES) + ["--log", log], timeout=PATIENCE / 3) == []
+    assert '"00000.test"' in log.read_text()
