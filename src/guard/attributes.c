@@ -64,7 +64,7 @@ static long change(struct call *call, change_function *perform, const void *deta
     if (failure)
         return failure;
     struct record record = judge(call, QUERY_WRITE, location.path);
-    if (is_forbidden(&record))
+    if (is_forbidden_on(call, location.file, &record))
         return refuse(call, &record);
     return location_conclude(call, &location, &record, outcome_of(perform(call, location.file, details)));
 }

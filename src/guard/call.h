@@ -18,12 +18,16 @@ struct own_socket {
 struct guard {
     struct guard_setup setup;
     atomic_int listener;
+    bool switches_directly; /* a call and its answer do not wake another processor */
     int root;
     int proc;
     int own_descriptors; /* /proc/self/fd */
     dev_t proc_device;
     pid_t first_caller;  /* the command's process, which cannot be inspected until it has executed */
     int first_directory; /* its working directory */
+
+    struct stat inputs[3]; /* regular files that the command inherited for reading only */
+    size_t input_count;
 
     struct {
         pthread_mutex_t lock;
@@ -37,12 +41,13 @@ struct guard {
     } own_sockets;
 };
 
-/* What a worker keeps open about a recent caller. Both descriptors go stale when that thread ends. */
+/* What a worker keeps open about a recent caller. The descriptors go stale when that thread ends. */
 struct caller_handles {
     pid_t thread;
     pid_t leader; /* if not 0, `pidfd` stands for this thread instead */
     int pidfd;
     int status;
+    int tasks;
 };
 
 enum {
@@ -81,7 +86,6 @@ typedef long call_handler(struct call *call);
 enum {
     OUTCOME_RESTART = -512, /* the kernel's ERESTARTSYS: only for a caller with a signal to handle */
     OUTCOME_CONTINUE = -5000,
-    OUTCOME_ANSWERED = -5001,
 };
 
 /* Turns the C library's result into the kernel's. */

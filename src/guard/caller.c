@@ -83,6 +83,7 @@ static void forget(struct caller_handles *handles)
     if (handles->thread) {
         close_descriptor(&handles->pidfd);
         close_descriptor(&handles->status);
+        close_descriptor(&handles->tasks);
     }
     handles->thread = 0;
 }
@@ -98,7 +99,7 @@ static struct caller_handles *handles_of(const struct call *call)
     struct caller_handles *handles = &call->memory->callers[call->thread % RECENT_CALLERS];
     if (handles->thread != call->thread) {
         forget(handles);
-        *handles = (struct caller_handles){.thread = call->thread, .pidfd = -1, .status = -1};
+        *handles = (struct caller_handles){.thread = call->thread, .pidfd = -1, .status = -1, .tasks = -1};
     }
     return handles;
 }
@@ -117,6 +118,20 @@ static long read_status(const struct call *call, const char *field, int base)
 pid_t caller_process(const struct call *call)
 {
     return (pid_t)read_status(call, "Tgid", 10);
+}
+
+bool caller_is_alone(const struct call *call)
+{
+    /* The directory has two links, and one more for each thread. */
+    struct caller_handles *handles = handles_of(call);
+    struct stat status;
+    if (handles->tasks < 0 || fstat(handles->tasks, &status) < 0 || status.st_nlink < 3) {
+        close_descriptor(&handles->tasks);
+        handles->tasks = process_open(call->guard, call->thread, "task", O_PATH);
+        if (handles->tasks < 0 || fstat(handles->tasks, &status) < 0)
+            return false;
+    }
+    return status.st_nlink == 3;
 }
 
 int caller_adopt_umask(const struct call *call)
@@ -188,8 +203,7 @@ int caller_open_place(const struct call *call, int number)
 {
     if (number == AT_FDCWD) {
         int directory = open_link(call, "cwd");
-        if (directory == -EACCES && call->thread == call->guard->first_caller &&
-            syscall(SYS_kcmp, getpid(), call->thread, KCMP_VM, 0, 0) <= 0)
+        if (directory == -EACCES && call->thread == call->guard->first_caller)
             return (int)outcome_of(fcntl(call->guard->first_directory, F_DUPFD_CLOEXEC, 0));
         return directory;
     }

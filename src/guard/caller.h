@@ -40,6 +40,8 @@ int caller_check_room(const struct call *call) MUST_USE;
 /* Gives this worker the caller's umask. The kernel must apply it, since a default ACL overrides it. */
 int caller_adopt_umask(const struct call *call) MUST_USE;
 pid_t caller_process(const struct call *call) MUST_USE;
+/* Whether the caller is the only thread of its process. */
+bool caller_is_alone(const struct call *call);
 void caller_signal(const struct call *call, int signal);
 /* Whether a caller has a signal to handle, or has gone. */
 bool caller_is_interrupted(const struct guard *guard, pid_t thread, uint64_t id);

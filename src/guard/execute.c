@@ -11,14 +11,21 @@ enum {
     MAX_INTERPRETERS = 7 /* the kernel's longest chain of scripts, and the loader of the last program */
 };
 
-static bool find_interpreter(const struct call *call, int program, char path[PATH_MAX])
+/* Returns whether there is one, or a negated errno. */
+static int find_interpreter(const struct call *call, int program, char path[PATH_MAX])
 {
     struct stat status;
-    if (fstat(program, &status) < 0 || !S_ISREG(status.st_mode) || is_on_procfs(program))
+    if (fstat(program, &status) < 0)
+        return -errno;
+    if (!S_ISREG(status.st_mode) || is_on_procfs(program))
         return false;
     AUTO_CLOSE int file =
         openat(call->guard->own_descriptors, DESCRIPTOR_NAME(program), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    return file >= 0 && interpreter_find(file, path);
+    if (file >= 0)
+        return interpreter_find(file, path);
+    /* The kernel reads a file that is only executable. One of the user's own could hide its interpreter so.
+     */
+    return errno == EACCES && status.st_uid != geteuid() ? false : -errno;
 }
 
 long handle_execute(struct call *call)
@@ -32,8 +39,9 @@ long handle_execute(struct call *call)
         location_conclude(call, &location, &record, 0);
 
         char interpreter[PATH_MAX];
-        if (!find_interpreter(call, location.file, interpreter))
-            return OUTCOME_CONTINUE;
+        int found = find_interpreter(call, location.file, interpreter);
+        if (found <= 0)
+            return found < 0 ? found : OUTCOME_CONTINUE;
         if (depth == MAX_INTERPRETERS)
             return -ELOOP;
         failure = resolve_string(call, AT_FDCWD, interpreter, REACH_FILE, QUERY_READ, &location);

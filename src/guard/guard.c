@@ -39,7 +39,7 @@ static void *run_first_thread(void *state)
     while (guard->listener < 0)
         syscall(SYS_futex, &guard->listener, FUTEX_WAIT_PRIVATE, -1, NULL, NULL, 0);
     raise_descriptor_limit();
-    reply_prefer_same_processor(guard);
+    guard->switches_directly = reply_prefer_same_processor(guard);
     workers_run(guard);
     return NULL;
 }
@@ -60,6 +60,16 @@ static enum status open_landmarks(struct guard *guard, struct error *error)
     return STATUS_OK;
 }
 
+static void note_inputs(struct guard *guard)
+{
+    for (int stream = 0; stream <= STDERR_FILENO; stream++) {
+        struct stat *status = &guard->inputs[guard->input_count];
+        if (fstat(stream, status) == 0 && S_ISREG(status->st_mode) &&
+            (fcntl(stream, F_GETFL) & O_ACCMODE) == O_RDONLY)
+            guard->input_count++;
+    }
+}
+
 enum status guard_start(const struct guard_setup *setup, struct guard **guard, struct error *error)
 {
     AUTO_FREE struct guard *made = malloc(sizeof *made);
@@ -73,6 +83,7 @@ enum status guard_start(const struct guard_setup *setup, struct guard **guard, s
         .own_sockets = {.lock = PTHREAD_MUTEX_INITIALIZER},
     };
     TRY(open_landmarks(made, error));
+    note_inputs(made);
     if (!thread_start(run_first_thread, made))
         return error_system(error, "cannot start the guard's thread");
     *guard = TAKE(made);

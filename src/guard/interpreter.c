@@ -33,8 +33,8 @@ static bool from_segment(int file, const Elf64_Phdr *segment, char path[PATH_MAX
            path[size - 1] == '\0' && path[0] != '\0';
 }
 
-/* The kernel ignores the class in the header, so this does too. A 32-bit program cannot make a system
- * call under the filter, so it could do nothing with what it loaded. */
+/* The kernel ignores the class in the header, so this does too. A 32-bit program is not examined: it ends at
+ * its first system call. */
 static bool from_elf(int file, const char *head, char path[PATH_MAX])
 {
     Elf64_Ehdr header;

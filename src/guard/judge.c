@@ -1,6 +1,8 @@
 /* Decisions on real paths, and the records of them. */
 #include "guard/judge.h"
 
+#include <sys/statvfs.h>
+
 #include "system/channel.h"
 
 struct record judge(const struct call *call, enum query_kind kind, const char *path)
@@ -25,6 +27,36 @@ bool is_forbidden(const struct record *record)
     const struct decision *decision = &record->decision;
     return decision->verdict == VERDICT_DENY && decision->reason != REASON_NO_GRANT &&
            decision->reason != REASON_CEILING;
+}
+
+static bool is_input(const struct guard *guard, const struct stat *status)
+{
+    for (size_t i = 0; i < guard->input_count; i++)
+        if (same_file(status, &guard->inputs[i]))
+            return true;
+    return false;
+}
+
+bool is_forbidden_on(const struct call *call, int file, struct record *record)
+{
+    bool ungranted = record->decision.verdict == VERDICT_DENY;
+    if (is_forbidden(record) || record->kind != QUERY_WRITE || (!ungranted && call->guard->input_count == 0))
+        return is_forbidden(record);
+    struct stat status;
+    struct statvfs mount;
+    if (fstat(file, &status) < 0 || fstatvfs(file, &mount) < 0)
+        return ungranted;
+    /* A read-only mount lets a FIFO be opened for writing, and so does Landlock below a writable tree. */
+    if (mount.f_flag & ST_RDONLY)
+        return ungranted && S_ISFIFO(status.st_mode);
+    /* An inherited file is on the host's own mount, and its path may mean something else in the view. */
+    struct stat named;
+    if (!is_input(call->guard, &status) ||
+        (!ungranted && lstat(record->target, &named) == 0 && same_file(&status, &named)))
+        return false;
+    if (!ungranted)
+        record->decision = (struct decision){.reason = REASON_NO_GRANT};
+    return true;
 }
 
 static void report(const struct call *call, const struct record *record)

@@ -3,14 +3,13 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/inotify.h>
-#include <sys/statvfs.h>
 #include <sys/sysmacros.h>
 
 #include "base/path.h"
 #include "guard/caller.h"
 #include "guard/handlers.h"
+#include "guard/handover.h"
 #include "guard/judge.h"
-#include "guard/reply.h"
 #include "guard/resolve.h"
 #include "guard/workers.h"
 
@@ -142,16 +141,6 @@ static int open_location(const struct opening *opening, const struct location *l
     return open_name(opening, location->directory, location->name, flags);
 }
 
-/* A read-only mount lets a FIFO be opened for writing, and so does Landlock below a writable tree. */
-static bool slips_through_view(const struct record *record, int file)
-{
-    struct stat status;
-    struct statvfs mount;
-    return record->kind == QUERY_WRITE && record->decision.verdict == VERDICT_DENY &&
-           fstat(file, &status) == 0 && S_ISFIFO(status.st_mode) && fstatvfs(file, &mount) == 0 &&
-           (mount.f_flag & ST_RDONLY);
-}
-
 static int judge_and_open(const struct opening *opening, const struct location *location)
 {
     const struct call *call = opening->call;
@@ -170,7 +159,7 @@ static int judge_and_open(const struct opening *opening, const struct location *
             flags &= ~O_CREAT;
         record = judge(call, QUERY_READ, location->path);
     }
-    if (is_forbidden(&record) || slips_through_view(&record, location->file))
+    if (creates ? is_forbidden(&record) : is_forbidden_on(call, location->file, &record))
         return (int)refuse(call, &record);
     return (int)location_conclude(call, location, &record, open_location(opening, location, flags));
 }
@@ -241,7 +230,7 @@ long handle_open(struct call *call)
     if (file == TAKE_LONG_WAY)
         file = open_any_path(&opening);
     close_descriptor(&directory);
-    return file < 0 ? file : reply_with_file(call, file, call->flags);
+    return file < 0 ? file : hand_over(call, file, call->flags);
 }
 
 /* The events of a directory name its entries, so a watch is a way of listing it. */

@@ -12,6 +12,7 @@
 #include "guard/table.h"
 
 enum {
+    INTERRUPTION = SIGSTKFLT, /* which the kernel never sends, and which does not queue up */
     STACK_SIZE = 1024 * 1024,
     SPARE_SECONDS = 2, /* after which a worker that is not needed ends */
     TICK_MICROSECONDS = 2000,
@@ -98,7 +99,7 @@ static void mask_interruption(int how)
 {
     sigset_t signals;
     sigemptyset(&signals);
-    sigaddset(&signals, SIGRTMAX);
+    sigaddset(&signals, INTERRUPTION);
     pthread_sigmask(how, &signals, NULL);
 }
 
@@ -130,10 +131,10 @@ static bool inspect_workers(void)
         if (pool.tick - worker->call_tick < 2)
             continue;
         summon();
-        /* A worker with a call stays in the list, so only its signal check needs repeating rarely. */
+
         bool due = pool.watchdog_resting || (pool.tick - worker->call_tick) % QUIET_TICKS == 2;
         if (due && caller_is_interrupted(pool.guard, worker->caller, worker->call_id))
-            tgkill(getpid(), worker->thread, SIGRTMAX);
+            tgkill(getpid(), worker->thread, INTERRUPTION);
     }
     if (!pool.receiving && (listener_events() & POLLIN))
         summon();
@@ -252,7 +253,7 @@ static void note_interruption(int signal)
 void workers_run(struct guard *guard)
 {
     pool.guard = guard;
-    if (sigaction(SIGRTMAX, &(struct sigaction){.sa_handler = note_interruption}, NULL) < 0)
+    if (sigaction(INTERRUPTION, &(struct sigaction){.sa_handler = note_interruption}, NULL) < 0)
         guard_abort("cannot set up its signal");
     run_worker(NULL);
 }

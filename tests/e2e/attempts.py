@@ -57,3 +57,11 @@ def expect(box, expected, *options, **settings):
     results = zip(expected, outcomes(box, expected, *options, **settings))
     surprises = [f"{statement}: {result}" for statement, result in results if result != expected[statement]]
     assert not surprises, "\n".join(surprises)
+
+
+def race(box, kind, tries, rules=DENY_DOTENV):
+    """Returns how many tries of tests/programs/race.c were allowed, refused, and got through."""
+    box.write("open", "public")
+    result = box.run(box.programs / "race", kind, tries, options=["--read", box.programs, *box.policy(rules)])
+    assert result.returncode == 0, result
+    return tuple(map(int, result.stdout.split()))

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from attempts import DENY_DOTENV, expect, inside, outcomes
+from attempts import DENY_DOTENV, expect, inside, outcomes, race
 from harness import PYTHON, read_log
 
 # Each changes the file {0}. `handle` is an O_PATH descriptor for it.
@@ -63,13 +63,6 @@ CREATIONS = [
 def fingerprint(path):
     status = path.stat()
     return path.read_bytes(), status.st_ino, status.st_mode, status.st_ctime_ns, os.listxattr(path)
-
-
-def race(box, kind, tries, rules=DENY_DOTENV):
-    box.write("open", "public")
-    result = box.run(box.programs / "race", kind, tries, options=["--read", box.programs, *box.policy(rules)])
-    assert result.returncode == 0, result
-    return tuple(map(int, result.stdout.split()))
 
 
 @pytest.mark.every_setup
@@ -146,10 +139,12 @@ def test_denied_program_cannot_be_executed_or_be_an_interpreter(box):
         box.host("cp", loader, f"{name}/loader")
         box.write(f"{name}.sh", f"#! {name}/true argument\n", 0o755)
         box.write(f"{name}-nested.sh", f"#!{name}.sh", 0o755)
+        box.write(f"{name}-unreadable.sh", f"#!{name}/true", 0o111)
         box.host("cc", "main.c", "-o", f"{name}.elf", f"-Wl,--dynamic-linker={name}/loader")
         options = box.policy('fs { deny_read ["**/hidden"] }')
         programs = [f"{name}/true", f"./{name}.sh", f"./{name}-nested.sh", f"./{name}.elf"]
         expect(box, {f"subprocess.check_call(['{program}'])": outcome for program in programs}, *options)
+        assert box.run(f"./{name}-unreadable.sh", options=options).returncode == 126
         assert box.run(f"{name}/true", options=options).returncode == (0 if outcome == "ok" else 126)
 
 
@@ -211,6 +206,43 @@ def test_write_denied_file_can_be_read_and_locked(box):
         "os.open('kept/file', os.O_WRONLY | os.O_CREAT | os.O_EXCL)": "EEXIST",
         "os.open('kept', os.O_WRONLY | os.O_TMPFILE)": "EACCES",
     }, *box.policy('fs { deny_write ["**/kept"] }'))
+
+
+@pytest.mark.every_abi
+@pytest.mark.parametrize("place", ["outside", "scratch", "workspace"])
+def test_inherited_input_is_writable_only_under_a_grant(box, place):
+    path = box.write(box.workspace / "input" if place == "workspace" else box.outside / "input", "content")
+    before = fingerprint(path)
+    changes = ["os.fchmod(0, 0o600)", "os.utime('/dev/stdin')", "os.truncate('/dev/stdin', 1)",
+               "os.open('/dev/stdin', os.O_RDONLY | os.O_TRUNC)", "os.setxattr(0, 'user.new', b'1')"]
+    options = box.policy(f'fs {{ scratch "{box.outside}" }}') if place == "scratch" else []
+    with open(path) as file:
+        output = inside(box, f"print(read('/dev/stdin'), *set(map(attempt, {changes})))", *options, stdin=file)
+    assert output == ("content ok\n" if place == "workspace" else "content EACCES\n")
+    assert (fingerprint(path) == before) == (place != "workspace")
+
+
+def test_links_on_the_way_to_a_denied_file_cannot_be_swapped(box):
+    box.write("real/key", "secret")
+    box.link("middle", "real")
+    box.link("config", "middle")
+    box.write("prepared/key")
+    expect(box, {
+        "read('config/key')": "EACCES", "read('real/key')": "EACCES", "write('config/other')": "ok",
+        "attempt('os.unlink(\"middle\")'); os.symlink('prepared', 'draft'); os.rename('draft', 'middle')": "EACCES",
+        "attempt('os.mkdir(\"middle\")'); write('middle/key')": "EACCES",
+        "os.rename('draft', 'config')": "EACCES",
+        "attempt('os.unlink(\"config\"); os.mkdir(\"config\")'); write('config/key')": "EACCES",
+    }, *box.policy('fs { deny_read "$WORKSPACE/config/key" }'))
+
+
+def test_lookups_in_a_denied_directory_are_recorded(box):
+    box.write("vault/sub/key", "secret")
+    names = ["vault", "vault/key", "vault/sub/key"]
+    expect(box, {f"os.open('{name}', os.O_RDONLY)": "EACCES" for name in names},
+           *box.policy('fs { deny_read "$WORKSPACE/vault" }'), "--log", box.outside / "log")
+    assert [record["target"] for record in read_log(box.outside / "log") if record["rule"]] == [
+        f"{box.workspace}/{name}" for name in names]
 
 
 def test_calls_that_cannot_be_served_are_refused(box):

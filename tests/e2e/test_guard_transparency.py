@@ -1,14 +1,17 @@
 """Programs cannot tell that the guard performs their calls, and gain nothing from it."""
+import contextlib
+import itertools
 import os
 import re
+import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 
-from attempts import DENY_DOTENV, PRELUDE, expect, inside
+from attempts import DENY_DOTENV, PRELUDE, expect, inside, race
 from harness import PATIENCE, PYTHON, mount
-from test_denies import race
 
 SEEDS = int(os.environ.get("WARDCELL_TEST_SEEDS", "2"))
 
@@ -141,6 +144,31 @@ for ending in (signal.SIGSTOP, signal.SIGKILL):
 
 def test_call_happens_once_under_signals(box):
     assert race(box, "signals", 2000) == (2000, 0, 0)
+
+
+def test_stopping_the_guard_only_delays_calls(box, guarded):
+    process = box.start_run(PYTHON, "-c", """import os
+print(flush=True)
+print({os.close(file) or file for file in (os.open("/dev/null", 0) for _ in range(3000))})""", options=guarded)
+    process.stdout.readline()
+    init = os.pidfd_open(int(Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()[0]))
+    with contextlib.suppress(ProcessLookupError):
+        for turn in itertools.cycle([signal.SIGSTOP, signal.SIGCONT]):
+            signal.pidfd_send_signal(init, turn)
+            time.sleep(0.0002)
+    os.close(init)
+    assert process.communicate()[0] == "{3}\n"
+
+
+def test_processor_affinity_stays_the_callers(box, guarded):
+    inside(box, """
+everywhere = os.sched_getaffinity(0)
+for allowed in (everywhere, {min(everywhere)}, {max(everywhere)}, everywhere):
+    os.sched_setaffinity(0, allowed)
+    for _ in range(200):
+        os.close(os.open("/dev/null", os.O_RDONLY))
+        assert os.sched_getaffinity(0) == allowed
+""", *guarded)
 
 
 def test_guard_keeps_no_writer_open(box):
