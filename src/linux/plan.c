@@ -1,5 +1,6 @@
 #include "linux/plan.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <sha2.h>
 #include <string.h>
@@ -96,6 +97,17 @@ static bool has_deny(const struct path_context *paths, const struct step *step, 
            (step->is_directory && path_rule_below(paths, kind, step->path));
 }
 
+/* Such a file stays on the host's own mount, where its owner can change its mode through the descriptor. */
+static bool has_file_as_input(void)
+{
+    struct stat info;
+    for (int stream = 0; stream <= STDERR_FILENO; stream++)
+        if (fstat(stream, &info) == 0 && S_ISREG(info.st_mode) &&
+            (fcntl(stream, F_GETFL) & O_ACCMODE) == O_RDONLY)
+            return true;
+    return false;
+}
+
 /* Engages the guard for whatever the view and Landlock cannot enforce alone. */
 static void choose_scope(struct plan *plan)
 {
@@ -120,7 +132,7 @@ static void choose_scope(struct plan *plan)
     const struct constraint *request = sandbox_constraint(path_context_sandbox(paths), 0);
     bool logs = plan->options->level != RECORD_DENIALS;
     scope->reads |= logs;
-    scope->changes |= scope->reads;
+    scope->changes = scope->changes || scope->reads || has_file_as_input();
     scope->unix_sockets =
         plan->landlock_abi < LANDLOCK_ABI_UNIX_SOCKETS || request->by_kind[RULE_ALLOW_UNIX].count > 0 || logs;
     scope->lookups = plan->options->level == RECORD_ALL;

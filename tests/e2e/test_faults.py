@@ -51,13 +51,13 @@ class Faults:
         trace = self.trace.read_text().split('execve("/bin/sh"')[0]
         for pid, name in re.findall(r"^(\d* *)(\w+)\(", trace, re.MULTILINE):
             counts[pid, name] += 1
-        # The loader's calls are not Wardcell's, and Linux frees a descriptor whatever close() returns.
+        # The loader's calls are not Wardcell's, and close() and futex() do their work whatever they return.
         return sorted(
             {
                 (name, number)
                 for (_, name), count in counts.items()
                 for number in range(1, count + 1)
-                if name not in ("execve", "exit_group", "arch_prctl", "brk", "mprotect", "close")
+                if name not in ("execve", "exit_group", "arch_prctl", "brk", "mprotect", "close", "futex")
             }
         )
 
@@ -71,9 +71,7 @@ def test_the_probe_sees_a_missing_sandbox(box):
 def spread(calls):
     """The first two and the last of each name: those between differ only in the path."""
     last = dict(calls)
-    return [
-        (name, number) for name, number in calls if number <= 2 or number == last[name]
-    ]
+    return [(name, number) for name, number in calls if number <= 2 or number == last[name]]
 
 
 def test_each_set_up_call_fails_in_turn(box):

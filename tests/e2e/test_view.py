@@ -225,7 +225,9 @@ def test_environment_is_filtered(box):
 def test_redirected_streams_can_be_opened_again(box):
     source, sink = box.write(box.outside / "in", "text\n"), box.write(box.outside / "out")
     with open(source) as reader, open(sink, "w") as writer:
-        box.sh("cat /dev/stdin >/dev/stdout; echo changed >>/dev/stdin", stdin=reader, stdout=writer)
+        script = "cat /dev/stdin >/dev/stdout; echo changed >/dev/stdin; chmod 0 /dev/stdin"
+        box.sh(script, "-p", "none", stdin=reader, stdout=writer)
+    assert stat.S_IMODE(source.stat().st_mode) == 0o644
     assert (source.read_text(), sink.read_text()) == ("text\n", "text\n")
 
 
