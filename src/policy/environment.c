@@ -163,10 +163,8 @@ static bool put_if_allowed(struct builder *builder, const char *name, size_t len
 }
 
 static enum status put_placeholders(struct builder *builder, const struct rule *injection,
-                                    char *const *launching, struct error *error)
+                                    struct error *error)
 {
-    AUTO_TEXT struct text value = {0};
-    TRY(injection_expand(injection, launching, &value, error));
     struct strings names = {0};
     if (!injection_append_variables(injection, builder->arena, &names))
         return error_no_memory(error);
@@ -189,9 +187,9 @@ static enum status put_placeholders(struct builder *builder, const struct rule *
 }
 
 /* Sources come in order of precedence. */
-enum status environment_build(const struct sandbox *sandbox, char *const *launching,
-                              const struct strings *own, struct arena *arena, struct strings *variables,
-                              struct error *error)
+enum status environment_filter(const struct sandbox *sandbox, char *const *launching,
+                               const struct strings *own, struct arena *arena, struct strings *variables,
+                               struct error *error)
 {
     CLEANUP(release_builder)
     struct builder builder = {.sandbox = sandbox, .arena = arena, .variables = *variables};
@@ -212,9 +210,20 @@ enum status environment_build(const struct sandbox *sandbox, char *const *launch
     if (!built)
         return error_no_memory(error);
     FOR_EACH(rule, rules_of(sandbox, 0, RULE_INJECT_HEADER))
-        TRY(put_placeholders(&builder, *rule, launching, error));
+        TRY(put_placeholders(&builder, *rule, error));
     *variables = builder.variables;
     return STATUS_OK;
+}
+
+enum status environment_build(const struct sandbox *sandbox, char *const *launching,
+                              const struct strings *own, struct arena *arena, struct strings *variables,
+                              struct error *error)
+{
+    FOR_EACH(rule, rules_of(sandbox, 0, RULE_INJECT_HEADER)) {
+        AUTO_TEXT struct text value = {0};
+        TRY(injection_expand(*rule, launching, &value, error));
+    }
+    return environment_filter(sandbox, launching, own, arena, variables, error);
 }
 
 /* A pattern that starts with LC_ matches only core names, and no other pattern is itself a core name. */

@@ -14,6 +14,11 @@ enum status environment_build(const struct sandbox *sandbox, char *const *launch
                               const struct strings *own, struct arena *arena, struct strings *variables,
                               struct error *error) MUST_USE;
 
+/* The same, without asking that `launching` holds the injections' variables. `own` may be NULL. */
+enum status environment_filter(const struct sandbox *sandbox, char *const *launching,
+                               const struct strings *own, struct arena *arena, struct strings *variables,
+                               struct error *error) MUST_USE;
+
 /* The core names other than LC_*. Ends with NULL. */
 extern const char *const core_variables[];
 /* Whether `inherit "core"` passes the name of that many bytes. */

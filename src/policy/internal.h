@@ -25,7 +25,7 @@ struct indexed_constraint {
     struct constraint constraint;
     struct policy *policy;
     struct endpoints endpoints[RULE_KIND_COUNT];
-    struct trie_node *injecting_blocks; /* by block number: the requests that the block allows */
+    struct trie_node *injecting_blocks; /* by number and host: the requests that the block allows */
     struct trie_node *variables;        /* env allow and set */
     struct trie_node *denied_variables;
     const struct rule *inherit; /* the widest; may be NULL */
@@ -68,12 +68,11 @@ enum status rule_bind(const struct rule *rule, const struct path_runtime *runtim
 
 /* Indexes a request rule's method and paths below `node`. Returns false when memory runs out. */
 bool request_index(struct trie *trie, struct trie_node *node, const struct rule *rule) MUST_USE;
+/* The node of the allow_http block that holds a rule; NULL if the block injects nothing. */
+const struct trie_node *injecting_block(const struct trie *trie, const struct indexed_constraint *indexed,
+                                        const struct rule_source *source);
 /* Whether the allow_http block that holds an injection allows every reading of a request. */
 bool block_allows(const struct sandbox *sandbox, const struct rule *injection, const struct request *request);
-/* The decision on a connection, which every request on it needs first. With no answers, a public address is
- * assumed. `passage` may be NULL. */
-struct decision decide_connection(const struct sandbox *sandbox, const struct resolved *resolved,
-                                  enum passage *passage);
 /* Appends the names of the variables in one injection that are not in `names` yet. */
 bool injection_append_variables(const struct rule *rule, struct arena *arena, struct strings *names) MUST_USE;
 

@@ -3,6 +3,14 @@
 
 #include "policy/internal.h"
 
+const struct trie_node *injecting_block(const struct trie *trie, const struct indexed_constraint *indexed,
+                                        const struct rule_source *source)
+{
+    const struct trie_node *numbered =
+        trie_find(trie, indexed->injecting_blocks, TAG_LITERAL, &source->block, sizeof source->block);
+    return trie_find(trie, numbered, TAG_LITERAL, source->host, strlen(source->host));
+}
+
 static bool index_rule(struct trie *trie, struct indexed_constraint *indexed, const struct rule *rule)
 {
     enum rule_kind kind = rule->source.kind;
@@ -13,16 +21,15 @@ static bool index_rule(struct trie *trie, struct indexed_constraint *indexed, co
         if (!trie_attach(trie, endpoint, rule) || (is_request && !request_index(trie, endpoint, rule)))
             return false;
     }
-    const unsigned *block = &rule->source.block;
+    const struct rule_source *source = &rule->source;
     if (kind == RULE_INJECT_HEADER && !indexed->injecting_blocks)
         indexed->injecting_blocks = trie_new_root(trie);
-    if (kind == RULE_INJECT_HEADER)
-        return trie_add(trie, indexed->injecting_blocks, TAG_LITERAL, block, sizeof *block);
-    if (kind == RULE_ALLOW_REQUEST &&
-        trie_find(trie, indexed->injecting_blocks, TAG_LITERAL, block, sizeof *block))
-        return request_index(
-            trie, trie_add(trie, indexed->injecting_blocks, TAG_LITERAL, block, sizeof *block), rule);
-    return true;
+    if (kind != RULE_INJECT_HEADER && (kind != RULE_ALLOW_REQUEST || !injecting_block(trie, indexed, source)))
+        return true;
+    struct trie_node *block =
+        trie_add(trie, indexed->injecting_blocks, TAG_LITERAL, &source->block, sizeof source->block);
+    block = trie_add(trie, block, TAG_LITERAL, source->host, strlen(source->host));
+    return kind == RULE_INJECT_HEADER ? block != NULL : request_index(trie, block, rule);
 }
 
 enum status network_index(struct sandbox *sandbox, struct error *error)

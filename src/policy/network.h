@@ -29,6 +29,9 @@ struct resolved {
     size_t answer_count;
 };
 
+/* As decide_endpoint(), with whatever answers there are. `passage` may be NULL. */
+struct decision decide_connection(const struct sandbox *sandbox, const struct resolved *resolved,
+                                  enum passage *passage);
 /* Whether any bytes may pass uninspected. With no answers, a public address is assumed. */
 struct decision decide_tunnel(const struct sandbox *sandbox, const struct resolved *resolved);
 

@@ -2,6 +2,7 @@
 #include "base/path.h"
 #include "policy/ascii.h"
 #include "policy/parse.h"
+#include "policy/paths.h"
 
 enum {
     MAX_NESTED_FALLBACKS = 8
@@ -170,10 +171,7 @@ static enum status parse_path(struct value_parser *parser, const char *text, uns
 
 static enum status parse_literal(struct value_parser *parser, const char *text, struct path_rule *path)
 {
-    if (*text != '/')
-        return error_set(parser->error, STATUS_INVALID, "`%.300s` is not an absolute path", text);
-    if (strlen(text) > PATTERN_MAX_BYTES)
-        return error_set(parser->error, STATUS_LIMIT, "the path is longer than the limit of 4,096 bytes");
+    TRY(path_check_given(text, "path", parser->error));
     size_t count = 0;
     for (const char *next = text; *next; next++)
         count += *next == '/';

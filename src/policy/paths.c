@@ -110,12 +110,20 @@ struct cover {
     size_t left; /* of the path, below the rule */
 };
 
-/* What one constraint says about a path. */
-struct survey {
+/* One kind of access to a path, while the constraints are asked in turn. */
+struct question {
+    enum query_kind kind;
     uint32_t denying_kinds;
     uint32_t granting_kinds;
-    struct decision *denied;
-    struct cover grant;
+    struct cover grant; /* of the latest constraint */
+    bool settled;       /* only a deny can still change the decision */
+    struct decision *decision;
+};
+
+struct survey {
+    struct question *questions;
+    size_t count;
+    /* These matter only in the request: */
     struct cover host;    /* a grant that shows the host's files, if only for reading */
     struct cover private; /* scratch or cache */
 };
@@ -126,15 +134,26 @@ static void deepen(struct cover *cover, const struct rule *rule, size_t left)
         *cover = (struct cover){rule, left};
 }
 
+static void deny(struct question *question, const struct rule *rule)
+{
+    if (question->decision->reason != REASON_DENY_RULE)
+        *question->decision = (struct decision){.reason = REASON_DENY_RULE, .constraint = rule->constraint};
+    decision_cite(question->decision, rule);
+    question->settled = true;
+}
+
 static void survey_node(void *state, const struct trie_node *node, size_t left)
 {
     struct survey *survey = state;
     for (const struct trie_entry *entry = node->entries; entry; entry = entry->next) {
         enum rule_kind kind = entry->rule->source.kind;
-        if (survey->denying_kinds & KIND_BIT(kind))
-            decision_cite(survey->denied, entry->rule);
-        if (survey->granting_kinds & KIND_BIT(kind))
-            deepen(&survey->grant, entry->rule, left);
+        for (struct question *question = survey->questions; question < survey->questions + survey->count;
+             question++) {
+            if (question->denying_kinds & KIND_BIT(kind))
+                deny(question, entry->rule);
+            if (question->granting_kinds & KIND_BIT(kind))
+                deepen(&question->grant, entry->rule, left);
+        }
         if (kind == RULE_ALLOW_READ || kind == RULE_ALLOW_WRITE)
             deepen(&survey->host, entry->rule, left);
         if (kind == RULE_SCRATCH || kind == RULE_CACHE)
@@ -193,22 +212,23 @@ static const struct {
 
 /* Settles a file that is the sandbox's own, from the request's survey, and returns whether it did. Otherwise
  * it forgets a grant that a private directory hides. */
-static bool settle_own_file(struct survey *survey, enum region region, enum query_kind kind, size_t length,
-                            struct decision *decision)
+static bool settle_own_file(const struct survey *survey, enum region region, size_t length,
+                            struct question *question)
 {
+    struct decision *decision = question->decision;
     if (region == REGION_READABLE || region == REGION_WRITABLE) {
-        bool allowed = region == REGION_WRITABLE || kind == QUERY_READ;
-        *decision = (struct decision){.verdict = allowed ? VERDICT_ALLOW : VERDICT_DENY,
-                                      .reason = allowed ? REASON_BUILT_IN : REASON_NEVER};
+        bool allowed = region == REGION_WRITABLE || question->kind == QUERY_READ;
+        decision->verdict = allowed ? VERDICT_ALLOW : VERDICT_DENY;
+        decision->reason = allowed ? REASON_BUILT_IN : REASON_NEVER;
         return true;
     }
     struct cover private = survey->private;
     if (region == REGION_SHARED_MEMORY && (!private.rule || private.left > length - strlen(shared_memory)))
     private = (struct cover){.left = length - strlen(shared_memory)};
-    else if (!private.rule || region == REGION_DEVICES) return false;
+    else if (!private.rule || region == REGION_DEVICES || question->kind == QUERY_UNIX) return false;
     if (survey->host.rule && survey->host.left <= private.left) {
-        if (survey->grant.left > private.left)
-            survey->grant.rule = NULL;
+        if (question->grant.left > private.left)
+            question->grant.rule = NULL;
         return false;
     }
     decision->reason = private.rule ? REASON_PRIVATE : REASON_BUILT_IN;
@@ -217,42 +237,66 @@ static bool settle_own_file(struct survey *survey, enum region region, enum quer
     return true;
 }
 
+static void take_grant(struct question *question, size_t constraint)
+{
+    question->settled = !question->grant.rule;
+    if (question->settled)
+        *question->decision = decision_ungranted(constraint);
+    else
+        decision_cite(question->decision, TAKE(question->grant.rule));
+}
+
+static void open_question(const struct sandbox *sandbox, enum region region, struct question *question)
+{
+    enum query_kind kind = question->kind;
+    question->denying_kinds = kinds_for[kind].denying;
+    question->granting_kinds = kinds_for[region == REGION_DEVICES ? QUERY_DEVICE : kind].granting;
+    question->settled =
+        kind != QUERY_DEVICE && sandbox->external[kind == QUERY_UNIX ? BOUNDARY_NETWORK : BOUNDARY_FILES];
+    *question->decision = (struct decision){.verdict = question->settled ? VERDICT_EXTERNAL : VERDICT_ALLOW,
+                                            .reason = question->settled ? REASON_NO_GRANT : REASON_GRANTED};
+}
+
+/* Leaves the decisions alone if the path is not clean. */
+static void answer(const struct path_context *context, const char *path, struct question *questions,
+                   size_t count)
+{
+    if (!path_is_clean(path))
+        return;
+    size_t length = walk_length(path);
+    enum region region = questions->kind == QUERY_UNIX ? REGION_HOST : region_of(path);
+    if (questions->kind == QUERY_DEVICE && region != REGION_WRITABLE)
+        region = REGION_DEVICES;
+    for (size_t i = 0; i < count; i++)
+        open_question(context->sandbox, region, &questions[i]);
+
+    struct survey survey = {.questions = questions, .count = count};
+    for (size_t constraint = 0; constraint < context->sandbox->constraint_count; constraint++) {
+        trie_walk(&context->trie, context->roots[constraint], path, length, survey_node, &survey);
+        for (struct question *question = questions; question < questions + count; question++) {
+            if (constraint == 0 && !question->settled)
+                question->settled = settle_own_file(&survey, region, length, question);
+            if (!question->settled)
+                take_grant(question, constraint);
+        }
+    }
+}
+
 struct decision decide_path(const struct path_context *context, enum query_kind kind, const char *path)
 {
-    if (!kinds_for[kind].granting || !path_is_clean(path))
-        return (struct decision){.reason = REASON_NEVER};
-    const struct sandbox *sandbox = context->sandbox;
-    size_t length = walk_length(path);
-    enum region region = kind == QUERY_UNIX ? REGION_HOST : region_of(path);
-    if (kind == QUERY_DEVICE && region != REGION_WRITABLE)
-        region = REGION_DEVICES;
-
-    struct decision denied = {.reason = REASON_DENY_RULE};
-    struct decision decision = {.verdict = VERDICT_ALLOW, .reason = REASON_GRANTED};
-    bool settled = false;
-    for (size_t i = 0; i < sandbox->constraint_count; i++) {
-        struct survey survey = {
-            .denying_kinds = kinds_for[kind].denying,
-            .granting_kinds = kinds_for[region == REGION_DEVICES ? QUERY_DEVICE : kind].granting,
-            .denied = &denied,
-        };
-        trie_walk(&context->trie, context->roots[i], path, length, survey_node, &survey);
-        if (settled || (i == 0 && kind != QUERY_UNIX &&
-                        (settled = settle_own_file(&survey, region, kind, length, &decision))))
-            continue;
-        settled = !survey.grant.rule;
-        if (settled)
-            decision = decision_ungranted(i);
-        else
-            decision_cite(&decision, survey.grant.rule);
-    }
-    if (denied.rule_count > 0) {
-        denied.constraint = denied.rules[0]->constraint;
-        return denied;
-    }
-    if (kind != QUERY_DEVICE && sandbox->external[kind == QUERY_UNIX ? BOUNDARY_NETWORK : BOUNDARY_FILES])
-        return (struct decision){.verdict = VERDICT_EXTERNAL};
+    struct decision decision = {.reason = REASON_NEVER};
+    if (kinds_for[kind].granting)
+        answer(context, path, &(struct question){.kind = kind, .decision = &decision}, 1);
     return decision;
+}
+
+void decide_file(const struct path_context *context, const char *path, struct decision *read,
+                 struct decision *write)
+{
+    struct question questions[] = {{.kind = QUERY_READ, .decision = read},
+                                   {.kind = QUERY_WRITE, .decision = write}};
+    *read = *write = (struct decision){.reason = REASON_NEVER};
+    answer(context, path, questions, COUNT_OF(questions));
 }
 
 struct search_below {

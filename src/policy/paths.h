@@ -15,6 +15,9 @@ struct path_runtime {
     char *const *environment; /* of the launcher, for ${env.NAME} */
 };
 
+/* Refuses a path that is empty, relative or too long, or has a `..` component. `noun` says what it is. */
+enum status path_check_given(const char *path, const char *noun, struct error *error) MUST_USE;
+
 /* One alternative of a rule under one value of its root. */
 struct bound_path {
     const struct rule *rule;
@@ -59,6 +62,10 @@ extern const char *const built_in_devices[];
  * one that is not clean is denied. A matching deny always gives REASON_DENY_RULE, granted or not.
  * QUERY_UNIX is about a socket of the host's. */
 struct decision decide_path(const struct path_context *context, enum query_kind kind, const char *path);
+
+/* Both QUERY_READ and QUERY_WRITE, for the price of one. */
+void decide_file(const struct path_context *context, const char *path, struct decision *read,
+                 struct decision *write);
 
 /* A rule of `kind` whose pattern could end strictly below `directory`, or NULL. One that only covers
  * `directory` itself does not count: decide_path() finds that. */

@@ -36,6 +36,11 @@ void policy_set_owner(struct policy *policy, enum boundary boundary, const struc
     policy->owners[boundary] = held;
 }
 
+const struct owner *policy_owner(const struct policy *policy, enum boundary boundary)
+{
+    return policy->owners[boundary];
+}
+
 enum status policy_new_request(struct policy **policy, struct error *error)
 {
     struct policy *created = calloc(1, sizeof *created);

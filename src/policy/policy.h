@@ -44,3 +44,5 @@ void owner_free(struct owner *owner);
 
 /* Hands a boundary over. Such a policy composes only if it has no rule for that boundary. */
 void policy_set_owner(struct policy *policy, enum boundary boundary, const struct owner *owner);
+/* NULL unless the boundary was handed over. */
+const struct owner *policy_owner(const struct policy *policy, enum boundary boundary);

@@ -177,12 +177,11 @@ static bool block_allows_reading(void *state, const char *path, size_t length)
 
 bool block_allows(const struct sandbox *sandbox, const struct rule *injection, const struct request *request)
 {
-    const unsigned *block = &injection->source.block;
     struct judgement judgement = {
         .sandbox = sandbox,
         .request = request,
-        .block = trie_find(&sandbox->trie, sandbox->constraints[injection->constraint].injecting_blocks,
-                           TAG_LITERAL, block, sizeof *block),
+        .block =
+            injecting_block(&sandbox->trie, &sandbox->constraints[injection->constraint], &injection->source),
     };
     return visit_all_readings(&judgement, block_allows_reading);
 }

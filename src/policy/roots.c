@@ -4,17 +4,23 @@
 #include "base/path.h"
 #include "policy/internal.h"
 
+enum status path_check_given(const char *path, const char *noun, struct error *error)
+{
+    if (!*path)
+        return error_set(error, STATUS_INVALID, "the %s is empty", noun);
+    if (*path != '/')
+        return error_set(error, STATUS_INVALID, "the %s `%.300s` is relative", noun, path);
+    if (strstr(path, "/../") || string_ends_with(path, "/.."))
+        return error_set(error, STATUS_INVALID, "the %s `%.300s` has a `..` component", noun, path);
+    if (strlen(path) > PATTERN_MAX_BYTES)
+        return error_set(error, STATUS_LIMIT, "the %s is longer than the limit of 4,096 bytes", noun);
+    return STATUS_OK;
+}
+
 static enum status copy_root(struct arena *arena, const char *root, const char *noun, const char **copy,
                              struct error *error)
 {
-    if (!root || !*root)
-        return error_set(error, STATUS_INVALID, "a %s is empty", noun);
-    if (*root != '/')
-        return error_set(error, STATUS_INVALID, "the %s `%.300s` is relative", noun, root);
-    if (strstr(root, "/../") || string_ends_with(root, "/.."))
-        return error_set(error, STATUS_INVALID, "the %s `%.300s` has a `..` component", noun, root);
-    if (strlen(root) > PATTERN_MAX_BYTES)
-        return error_set(error, STATUS_LIMIT, "a %s is longer than the limit of 4,096 bytes", noun);
+    TRY(path_check_given(root, noun, error));
     char *clean = arena_copy(arena, root);
     if (!clean)
         return error_no_memory(error);
@@ -69,7 +75,10 @@ static enum status bind_limits(struct arena *arena, struct constraint *constrain
     FOR_EACH(limit, &bound) {
         const char *real =
             composition->real_path ? composition->real_path(arena, limit->anchor) : limit->anchor;
-        if (!real || !LIST_APPEND(arena, &constraint->root_limits, real))
+        if (!real)
+            return error_no_memory(error);
+        TRY(copy_root(arena, real, "limit on workspace roots", &real, error));
+        if (!LIST_APPEND(arena, &constraint->root_limits, real))
             return error_no_memory(error);
     }
     return STATUS_OK;

@@ -1,0 +1,111 @@
+/* Path contexts: from a runtime that the caller gives, or from this machine's. */
+#include <string.h>
+
+#include "config/runtime.h"
+#include "library/library.h"
+
+void wardcell_context_free(wardcell_context *context)
+{
+    if (!context)
+        return;
+    path_context_free(context->core);
+    wardcell_sandbox_free(context->sandbox);
+    arena_release(&context->arena);
+    free(context);
+}
+
+static bool keep_runtime(struct arena *arena, struct path_runtime *runtime)
+{
+    const char **directories[] = {&runtime->home, &runtime->account_home, &runtime->current};
+    for (size_t i = 0; i < COUNT_OF(directories); i++)
+        if (*directories[i] && !(*directories[i] = arena_copy(arena, *directories[i])))
+            return false;
+    struct strings variables = library_strings((const char *const *)runtime->environment);
+    struct strings *lists[] = {&runtime->workspaces, &runtime->git_dirs, &runtime->system, &runtime->temp,
+                               &variables};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        if (!(lists[i]->items = library_copy_list(arena, lists[i]->items, lists[i]->count)))
+            return false;
+    runtime->environment = (char *const *)variables.items;
+    return true;
+}
+
+static bool list_roots(wardcell_context *context)
+{
+    const struct path_runtime *runtime = path_context_runtime(context->core);
+    for (enum path_root root = ROOT_HOME; root <= ROOT_TMP; root++)
+        if (!path_root_values(runtime, root, &context->arena, &context->roots[root]))
+            return false;
+    return !runtime->current ||
+           LIST_APPEND(&context->arena, &context->roots[WARDCELL_ROOT_CURRENT], runtime->current);
+}
+
+static enum status bind_context(const wardcell_sandbox *sandbox, struct path_runtime runtime,
+                                wardcell_context **context, struct error *error)
+{
+    CLEANUP(wardcell_context_free_pointer) wardcell_context *created = calloc(1, sizeof *created);
+    if (!created)
+        return error_no_memory(error);
+    created->sandbox = library_hold(sandbox);
+    created->given = runtime;
+    if (!keep_runtime(&created->arena, &created->given))
+        return error_no_memory(error);
+    TRY(path_context_new(sandbox->core, &created->given, NULL, &created->core, error));
+    if (!list_roots(created) || !view_paths(created))
+        return error_no_memory(error);
+    *context = TAKE(created);
+    return STATUS_OK;
+}
+
+static enum status create(const wardcell_sandbox *sandbox, const wardcell_runtime *runtime,
+                          wardcell_context **context, struct error *error)
+{
+    REQUIRE_RESULT(context, error);
+    REQUIRE(sandbox, error);
+    REQUIRE_OPTIONS(runtime, error);
+    return bind_context(sandbox, library_runtime(runtime), context, error);
+}
+
+wardcell_status wardcell_context_new(const wardcell_sandbox *sandbox, const wardcell_runtime *runtime,
+                                     wardcell_context **context, wardcell_error *out)
+{
+    struct error error;
+    return library_result(create(sandbox, runtime, context, &error), &error, out);
+}
+
+static enum status discover(const wardcell_sandbox *sandbox, const char *directory,
+                            const char *const *environment, wardcell_context **context, struct error *error)
+{
+    REQUIRE_RESULT(context, error);
+    REQUIRE(sandbox, error);
+    const struct strings *roots = sandbox_workspaces(sandbox->core);
+    struct surroundings surroundings = {.environment = (char *const *)environment, .directory = directory};
+    if (roots)
+        surroundings.workspaces = *roots;
+    AUTO_ARENA struct arena arena = {0};
+    struct runtime runtime;
+    TRY(runtime_discover(&surroundings, &arena, &runtime, error));
+    if (runtime.workspace_is_default)
+        runtime.paths.workspaces = runtime.paths.git_dirs = (struct strings){0};
+    FOR_EACH(root, &surroundings.workspaces)
+        if (!strings_contain(&runtime.paths.workspaces, *root))
+            return error_set(error, STATUS_INVALID,
+                             "the workspace root `%s` goes through a symbolic link: give its real path",
+                             *root);
+    return bind_context(sandbox, runtime.paths, context, error);
+}
+
+wardcell_status wardcell_context_discover(const wardcell_sandbox *sandbox, const char *directory,
+                                          const char *const *environment, wardcell_context **context,
+                                          wardcell_error *out)
+{
+    struct error error;
+    return library_result(discover(sandbox, directory, environment, context, &error), &error, out);
+}
+
+const char *wardcell_context_root(const wardcell_context *context, wardcell_root root, size_t index)
+{
+    if (!context || (unsigned)root >= COUNT_OF(context->roots) || index >= context->roots[root].count)
+        return NULL;
+    return context->roots[root].items[index];
+}

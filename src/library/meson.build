@@ -1,0 +1,38 @@
+public_header = include_directories('../../include')
+helper_in_prefix = libexec_directory / 'wardcell-spawn'
+library = declare_dependency(
+  include_directories: public_header,
+  dependencies: config,
+  link_with: static_library('library',
+    'compose.c', 'context.c', 'decide.c', 'environment.c', 'library.c', 'order.c', 'policy.c', 'process.c',
+    'start.c', 'view.c',
+    c_args: ['-DINSTALLED_HELPER="@0@"'.format(get_option('prefix') / helper_in_prefix),
+             '-DHELPER_IN_PREFIX="@0@"'.format(helper_in_prefix),
+             '-DLIBRARY_DIRECTORY="@0@"'.format(get_option('libdir'))],
+    include_directories: public_header, dependencies: config))
+parts += library
+
+shared = shared_library('wardcell',
+  dependencies: library.as_link_whole(),
+  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'wardcell.map', link_depends: 'wardcell.map',
+  version: meson.project_version(), soversion: '0', install: true)
+
+whole = []
+foreach part : [library, config, lang, policy, system, base]
+  whole += part.as_link_whole()
+endforeach
+custom_target(input: static_library('whole', dependencies: whole), output: 'libwardcell.a',
+  command: [find_program('seal.sh'), '@OUTPUT@', '@INPUT@', compiler.cmd_array()],
+  install: true, install_dir: get_option('libdir'))
+
+install_headers('../../include/wardcell.h')
+import('pkgconfig').generate(name: 'wardcell', description: 'Compose sandbox policies, and run commands under them',
+  libraries: ['-L${libdir}', '-lwardcell'], requires_private: libmd)
+
+spawn_sources = files('helper.c')
+spawn_dependencies = [library, linux]
+
+foreach example : ['ask', 'bubblewrap', 'tenant']
+  executable('example-' + example, '../../examples' / example + '.c',
+    include_directories: public_header, link_with: shared, build_by_default: false)
+endforeach

@@ -1,0 +1,210 @@
+/* Building and loading requests, and their owners. */
+#include <string.h>
+
+#include "config/builtin.h"
+#include "config/config.h"
+#include "library/library.h"
+
+#define PRESET(body) "fragment \"preset\" {\n" body "}\n"
+
+static const char *const presets[] = {
+    [WARDCELL_PRESET_READ_ONLY] = PRESET("use [\"base\", \"workspace-read\"]\n"),
+    [WARDCELL_PRESET_WORKSPACE] =
+        PRESET("use [\"base\", \"workspace-write\", \"git\", \"scratch-caches\"]\n"),
+    [WARDCELL_PRESET_FULL_ACCESS] =
+        PRESET("fs { allow_write \"/\" }\n"
+               "net { allow_tcp [\"*:*\", \"localhost:*\", \"0.0.0.0/0:*\", \"[::/0]:*\"] }\n"
+               "net { allow_local [\"0.0.0.0/0\", \"::/0\"] allow_unix \"/\" }\n"
+               "env { inherit \"all\" }\n"),
+};
+
+void wardcell_policy_free(wardcell_policy *policy)
+{
+    if (!policy)
+        return;
+    policy_free(policy->rules);
+    if (policy->loaded)
+        config_release(policy->loaded);
+    free(policy->loaded);
+    free(policy);
+}
+
+static enum status create(wardcell_policy **policy, struct error *error)
+{
+    REQUIRE_RESULT(policy, error);
+    CLEANUP(wardcell_policy_free_pointer) wardcell_policy *created = calloc(1, sizeof *created);
+    if (!created)
+        return error_no_memory(error);
+    TRY(policy_new_request(&created->rules, error));
+    /* The numbers up to here are the caller's, for single entries. */
+    created->last_block = UINT16_MAX;
+    *policy = TAKE(created);
+    return STATUS_OK;
+}
+
+wardcell_status wardcell_policy_new(wardcell_policy **policy, wardcell_error *out)
+{
+    struct error error;
+    return library_result(create(policy, &error), &error, out);
+}
+
+enum status library_check_policy(const wardcell_policy *policy, struct error *error)
+{
+    REQUIRE(policy, error);
+    if (policy->spoiled)
+        return error_set(error, STATUS_INVALID, "the policy is incomplete, since adding to it has failed");
+    return STATUS_OK;
+}
+
+static wardcell_status finish_change(wardcell_policy *policy, enum status status, const struct error *error,
+                                     wardcell_error *out)
+{
+    if (policy && status != STATUS_OK)
+        policy->spoiled = true;
+    return library_result(status, error, out);
+}
+
+static enum status add_entry(wardcell_policy *policy, const wardcell_entry *entry, struct error *error)
+{
+    TRY(library_check_policy(policy, error));
+    REQUIRE_OPTIONS(entry, error);
+    struct rule_source source = {
+        .kind = (enum rule_kind)(entry->field - 1),
+        .host = entry->host,
+        .name = entry->name,
+        .value = entry->value,
+        .literal = entry->literal,
+        .block = entry->block,
+        .origin = {.file = entry->file, .line = entry->line, .layer = LAYER_FRAGMENT},
+    };
+    if (policy_add(policy->rules, &source, error) != STATUS_OK)
+        return error_locate(error, entry->file, entry->line, 0);
+    return STATUS_OK;
+}
+
+wardcell_status wardcell_policy_add(wardcell_policy *policy, const wardcell_entry *entry, wardcell_error *out)
+{
+    struct error error;
+    return finish_change(policy, add_entry(policy, entry, &error), &error, out);
+}
+
+/* Moves the numbers of the blocks clear of those that the policy has. */
+static enum status add_rules(wardcell_policy *policy, const struct policy *more, struct error *error)
+{
+    unsigned first_block = policy->last_block + 1;
+    FOR_EACH(rule, policy_rules(more)) {
+        struct rule_source source = (*rule)->source;
+        source.block += source.host ? first_block : 0;
+        if (source.block > policy->last_block)
+            policy->last_block = source.block;
+        TRY(policy_add(policy->rules, &source, error));
+    }
+    return STATUS_OK;
+}
+
+static enum status add_text(wardcell_policy *policy, const char *file, const char *text, size_t length,
+                            struct error *error)
+{
+    TRY(library_check_policy(policy, error));
+    REQUIRE(file, error);
+    REQUIRE(text, error);
+    AUTO_DIAGNOSTICS struct diagnostics diagnostics = {0};
+    CLEANUP(policy_free_pointer) struct policy *parsed = NULL;
+    if (request_from_text(&(struct source){file, text, length}, &builtin_finder, &parsed, &diagnostics) !=
+        STATUS_OK)
+        return diagnostics_status(&diagnostics, error);
+    return add_rules(policy, parsed, error);
+}
+
+wardcell_status wardcell_policy_add_text(wardcell_policy *policy, const char *file, const char *text,
+                                         size_t length, wardcell_error *out)
+{
+    struct error error;
+    return finish_change(policy, add_text(policy, file, text, length, &error), &error, out);
+}
+
+wardcell_status wardcell_policy_add_preset(wardcell_policy *policy, wardcell_preset preset,
+                                           wardcell_error *out)
+{
+    struct error error;
+    const char *text = (unsigned)preset < COUNT_OF(presets) ? presets[preset] : NULL;
+    enum status status = text ? add_text(policy, BUILTIN_PREFIX "preset", text, strlen(text), &error)
+                              : error_set(&error, STATUS_INVALID, "unknown preset %d", preset);
+    return finish_change(policy, status, &error, out);
+}
+
+static enum status load(const wardcell_load_options *options, wardcell_policy **policy, struct error *error)
+{
+    REQUIRE_RESULT(policy, error);
+    REQUIRE_OPTIONS(options, error);
+    REQUIRE(options->environment, error);
+    CLEANUP(wardcell_policy_free_pointer) wardcell_policy *created = NULL;
+    TRY(create(&created, error));
+    struct config *config = created->loaded = calloc(1, sizeof *config);
+    if (!config)
+        return error_no_memory(error);
+
+    /* Composing reads the environment again, for the ceilings' workspace_roots. */
+    const char **environment =
+        library_copy_list(&config->arena, options->environment, library_strings(options->environment).count);
+    if (!environment)
+        return error_no_memory(error);
+    struct config_options inner = {
+        .surroundings = {.environment = (char *const *)environment,
+                         .directory = options->directory,
+                         .workspaces = library_strings(options->workspaces)},
+        .profile = options->profile,
+        .fragments = library_strings(options->fragments),
+    };
+    TRY(config_load(&inner, config, error));
+    TRY(add_rules(created, config->request, error));
+    *policy = TAKE(created);
+    return STATUS_OK;
+}
+
+wardcell_status wardcell_policy_load(const wardcell_load_options *options, wardcell_policy **policy,
+                                     wardcell_error *out)
+{
+    struct error error;
+    return library_result(load(options, policy, &error), &error, out);
+}
+
+static enum status create_owner(wardcell_owner **owner, struct error *error)
+{
+    REQUIRE(owner, error);
+    return (*owner = (wardcell_owner *)owner_new()) ? STATUS_OK : error_no_memory(error);
+}
+
+wardcell_status wardcell_owner_new(wardcell_owner **owner, wardcell_error *out)
+{
+    struct error error;
+    return library_result(create_owner(owner, &error), &error, out);
+}
+
+wardcell_owner *wardcell_owner_copy(const wardcell_owner *owner)
+{
+    return owner ? (wardcell_owner *)owner_hold((const struct owner *)owner) : NULL;
+}
+
+void wardcell_owner_free(wardcell_owner *owner)
+{
+    owner_free((struct owner *)owner);
+}
+
+static enum status set_owner(wardcell_policy *policy, wardcell_boundary boundary, const wardcell_owner *owner,
+                             struct error *error)
+{
+    TRY(library_check_policy(policy, error));
+    REQUIRE(owner, error);
+    if (boundary != WARDCELL_BOUNDARY_FILES && boundary != WARDCELL_BOUNDARY_NETWORK)
+        return error_set(error, STATUS_INVALID, "unknown boundary %d", boundary);
+    policy_set_owner(policy->rules, (enum boundary)(boundary - 1), (const struct owner *)owner);
+    return STATUS_OK;
+}
+
+wardcell_status wardcell_policy_set_owner(wardcell_policy *policy, wardcell_boundary boundary,
+                                          const wardcell_owner *owner, wardcell_error *out)
+{
+    struct error error;
+    return finish_change(policy, set_owner(policy, boundary, owner, &error), &error, out);
+}
