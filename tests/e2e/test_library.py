@@ -1,0 +1,172 @@
+"""libwardcell as it is installed, its examples, and its spawning under sanitizers."""
+import json
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from harness import BUILD, SOURCE, STAGE
+
+OPTIONS = {
+    option["name"]: option["value"]
+    for option in json.loads((BUILD / "meson-info/intro-buildoptions.json").read_text())
+}
+VERSION = json.loads((BUILD / "meson-info/intro-projectinfo.json").read_text())["version"]
+PREFIX = OPTIONS["prefix"].lstrip("/")
+STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
+
+
+def tool(*command, **settings):
+    result = subprocess.run(list(map(str, command)), capture_output=True, text=True, **settings)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+@pytest.fixture(scope="module")
+def staged(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("staged")
+    tool("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", directory)
+    return directory
+
+
+@pytest.fixture
+def build_example(box, staged):
+    """Builds an example against a copy of the installation, at another place than it was made for."""
+    root = shutil.copytree(staged, STAGE / "installed", symlinks=True)
+    root.chmod(0o755)
+    libraries = root / PREFIX / OPTIONS["libdir"]
+    search = {**os.environ, "PKG_CONFIG_PATH": libraries / "pkgconfig", "PKG_CONFIG_SYSROOT_DIR": root}
+
+    def build(name, static=False):
+        flags = tool("pkg-config", "--cflags", "--libs", *["--static"] * static, "wardcell", env=search)
+        if static:
+            flags = flags.replace("-lwardcell", "-l:libwardcell.a")
+        source = SOURCE / "examples" / f"{name}.c"
+        tool("cc", *STRICT, source, "-o", STAGE / name, *flags.split(), f"-Wl,-rpath,{libraries}")
+        return STAGE / name
+
+    return build
+
+
+def test_exactly_the_released_symbols_are_exported(staged):
+    """A name may join symbols.txt, and none may ever leave it."""
+    released = sorted((SOURCE / "tests/library/symbols.txt").read_text().split())
+    libraries = staged / PREFIX / OPTIONS["libdir"]
+    shared = tool("nm", "-Dj", "--defined-only", libraries / "libwardcell.so").split()
+    assert sorted(name.split("@@WARDCELL_")[0] for name in shared if name.islower() or "@" in name) == released
+    assert sorted(tool("nm", "-gj", "--defined-only", libraries / "libwardcell.a").split()) == released
+    header = re.sub(r"/\*.*?\*/", "", (staged / PREFIX / "include/wardcell.h").read_text(), flags=re.S)
+    assert sorted(re.findall(r"\b(wardcell_\w+)\(", header)) == released
+    assert "[libwardcell.so.0]" in tool("readelf", "-d", libraries / "libwardcell.so")
+
+
+def test_the_library_neither_prints_nor_exits_nor_keeps_state(staged):
+    libraries = staged / PREFIX / OPTIONS["libdir"]
+    used = set(tool("nm", "-Duj", "--without-symbol-versions", libraries / "libwardcell.so").split())
+    assert "posix_spawn" in used
+    assert not used & {"stdout", "stderr", "printf", "puts", "exit", "_exit", "signal", "sigaction", "getenv"}
+    sections = tool("size", "-A", libraries / "libwardcell.a")
+    assert not re.findall(r"^\.(?:t?bss|t?data(?!\.rel\.ro))\S* +[1-9].*", sections, re.M)
+
+
+def test_the_header_serves_cplusplus(staged, tmp_path):
+    (tmp_path / "use.cc").write_text("#include <wardcell.h>\nint main() { wardcell_policy_free(nullptr); }\n")
+    libraries = staged / PREFIX / OPTIONS["libdir"]
+    tool("c++", *STRICT, "use.cc", "-I", staged / PREFIX / "include", "-L", libraries, "-lwardcell", cwd=tmp_path)
+
+
+@pytest.mark.parametrize("static", [False, True], ids=["shared", "static"])
+def test_composing_and_asking(box, build_example, static):
+    assert box.host(build_example("ask", static)).stdout.splitlines() == [
+        "/srv/projects/shop/src: write agent.sbx:2 company.sbx:3",
+        "/srv/projects/shop/deploy: read company.sbx:3 agent.sbx:2 company.sbx:3",
+        "/home/agent: deny",
+        "api.example.com: HTTP only agent.sbx:3 company.sbx:4",
+        "GET: allow agent.sbx:3 company.sbx:4",
+        "DELETE: deny",
+    ]
+
+
+@pytest.mark.every_setup
+def test_each_tenant_stays_under_its_own_ceiling(box, build_example):
+    runner = build_example("tenant")
+    own, other = box.write("a[*]/shared", "own\n").parent, box.write("a*/shared", "other\n").parent
+    job = box.mkdir(own / "job")
+    greedy = f'fragment "job" {{ fs {{ allow_write "{box.workspace}" }} }}'
+
+    def run(directory, script):
+        return box.host(runner, own, directory, greedy, "sh", "-c", script, check=False)
+
+    assert run(job, "cat ../shared > copy").returncode == 0
+    assert (job / "copy").read_text() == "own\n"
+    for script in ["echo changed > ../shared", f"cat '{other}/shared'"]:
+        denied = run(job, script)
+        assert denied.returncode in (1, 2) and denied.stdout == ""
+        assert "/shared: no grant in ceiling 'tenant'" in denied.stderr
+    assert (own / "shared").read_text() == "own\n"
+
+    for directory, cause in [(other, "outside the `workspace_roots`"), (box.link(own / "link", other), "link")]:
+        refused = run(directory, "touch ran")
+        assert refused.returncode == 125 and cause in refused.stderr
+    assert not (other / "ran").exists()
+
+
+def test_a_second_backend_enforces_or_refuses(box, build_example):
+    backend = build_example("bubblewrap")
+    box.mkdir("out")
+    box.write("input", "text\n")
+    policy = 'fragment "a" { fs { allow_read "$SYSTEM" allow_write "$WORKSPACE" scratch "/tmp" } %s }'
+    ceiling = """ceiling "b" {
+        fs { allow_read ["$SYSTEM", "$WORKSPACE"] allow_write "$WORKSPACE/out" }
+        env { inherit "core" }
+    }"""
+    script = "cp input /tmp/a && cp /tmp/a out/copy && ! touch input && ! touch /new && echo $LANG$TOKEN"
+    result = box.host(backend, policy % 'env { inherit "all" }', ceiling, "sh", "-c", script, env={"TOKEN": "x"})
+    assert result.stdout == "C.UTF-8\n"
+    assert (box.workspace / "out/copy").read_text() == "text\n"
+
+    for rule in ['fs { deny_read "$WORKSPACE/input" }', 'net { allow_tcp "a.test:1" }']:
+        refused = box.host(backend, policy % rule, ceiling, "touch", "out/ran", check=False)
+        assert refused.returncode == 125 and "(policy:1) cannot be enforced" in refused.stderr
+    assert not (box.workspace / "out/ran").exists()
+
+
+def run_sanitized(box, sanitizer, programs):
+    """Compiles the library's sources with a sanitizer, then links and runs each program with its flags."""
+    commands = json.loads((BUILD / "compile_commands.json").read_text())
+    parts = re.compile(r"src/(base|system|policy|lang|config|library)/lib\w+\.a\.p/")
+    sources = [BUILD / command["file"] for command in commands if parts.match(command["output"])]
+    defines = [f'-D{name}="unused"' for name in ("INSTALLED_HELPER", "HELPER_IN_PREFIX", "LIBRARY_DIRECTORY")]
+    defines.append(f'-DWARDCELL_VERSION="{VERSION}"')
+    compiler = ["cc", f"-fsanitize={sanitizer}", "-fno-sanitize-recover=all", "-g1", "-D_GNU_SOURCE"]
+    compiler += ["-I", SOURCE / "src", "-I", SOURCE / "include"]
+    objects = []
+    for source in sources:
+        objects.append(box.storage / f"{len(objects)}.o")
+        tool(*compiler, *defines, "-c", source, "-o", objects[-1])
+    outputs = []
+    for name, flags in programs.items():
+        tool(*compiler, SOURCE / "tests/library" / f"{name}.c", *objects, "-lmd", *flags, "-o", STAGE / name)
+        # The sanitizers' memory layout does not survive every kernel's address randomisation.
+        result = box.host("setarch", "-R", STAGE / name, box.build / "wardcell-spawn", timeout=600)
+        assert result.stderr == ""
+        outputs.append(result.stdout)
+    return outputs
+
+
+def test_spawning_under_the_thread_sanitizer(box):
+    run_sanitized(box, "thread", {"processes": []})
+
+
+def test_spawning_and_failed_allocations_under_the_address_sanitizer(box):
+    box.write("plain")
+    box.write("secret")
+    box.write(
+        box.home / ".config/wardcell/ceiling.sbx",
+        'ceiling "user" { fs { allow_write "/" deny_read "**/secret" } env { inherit "core" } }',
+    )
+    wraps = [f"-Wl,--wrap={name}" for name in ("malloc", "calloc", "realloc", "strdup", "strndup")]
+    counts, _ = run_sanitized(box, "address,undefined", {"allocations": wraps, "processes": []})
+    assert [int(count) > 500 for count in counts.split()] == [True, True]

@@ -1,0 +1,247 @@
+/* Spawning: what a caller can rely on, and then many threads that share one sandbox. */
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "checks.h"
+
+enum {
+    THREADS = 8,
+    SPAWNS = 1000,
+};
+
+static _Thread_local wardcell_error error;
+static const char *helper;
+static char directory[4096];
+static wardcell_sandbox *sandbox;
+static wardcell_context *context;
+
+static void ok(wardcell_status status)
+{
+    if (status != WARDCELL_OK)
+        fprintf(stderr, "%s\n", error.message);
+    CHECK(status == WARDCELL_OK);
+}
+
+static void compose(const char *text, const wardcell_owner *network_owner)
+{
+    wardcell_policy *policy;
+    wardcell_sandbox_free(sandbox);
+    wardcell_context_free(context);
+    ok(wardcell_policy_new(&policy, &error));
+    ok(wardcell_policy_add_preset(policy, WARDCELL_PRESET_WORKSPACE, &error));
+    ok(wardcell_policy_add_text(policy, "test.sbx", text, strlen(text), &error));
+    if (network_owner)
+        ok(wardcell_policy_set_owner(policy, WARDCELL_BOUNDARY_NETWORK, network_owner, &error));
+    wardcell_composition composition = {
+        .size = sizeof composition, .request = policy, .workspaces = LIST(directory)};
+    ok(wardcell_compose(&composition, &sandbox, &error));
+    wardcell_policy_free(policy);
+    ok(wardcell_context_discover(sandbox, directory, LIST("PATH=/usr/bin:/bin", "TOKEN=dummy"), &context,
+                                 &error));
+}
+
+static wardcell_status try_spawn(wardcell_spawn_options options, wardcell_process **process)
+{
+    options.size = sizeof options;
+    options.helper = options.helper ? options.helper : helper;
+    return wardcell_spawn(sandbox, context, &options, process, &error);
+}
+
+static wardcell_process *start(const char *script, wardcell_spawn_options options)
+{
+    wardcell_process *process;
+    const char *arguments[] = {"sh", "-c", script, NULL};
+    options.arguments = arguments;
+    ok(try_spawn(options, &process));
+    return process;
+}
+
+static wardcell_outcome finish(wardcell_process *process)
+{
+    wardcell_outcome outcome;
+    ok(wardcell_process_wait(process, true, &outcome, &error));
+    CHECK(outcome.ended);
+    ok(wardcell_process_kill(process, SIGTERM, &error));
+    wardcell_process_free(process);
+    return outcome;
+}
+
+static void expect_refusal(wardcell_spawn_options options, wardcell_status status, const char *words)
+{
+    static const char *const harmless[] = {"true", NULL};
+    wardcell_process *process;
+    options.arguments = options.arguments ? options.arguments : harmless;
+    CHECK(try_spawn(options, &process) == status && !process && strstr(error.message, words));
+}
+
+/* Starts a script whose output is a pipe, and returns the end to read. */
+static int start_piped(const char *script, wardcell_spawn_options options, wardcell_process **process)
+{
+    int ends[2];
+    CHECK(pipe(ends) == 0);
+    options.streams = (const int[]){-1, ends[1], -1};
+    *process = start(script, options);
+    close(ends[1]);
+    return ends[0];
+}
+
+static void expect_output(int output, const char *expected)
+{
+    char text[256] = {0};
+    size_t length = 0;
+    for (ssize_t got; (got = read(output, text + length, sizeof text - 1 - length)) > 0;)
+        length += (size_t)got;
+    close(output);
+    CHECK(strcmp(text, expected) == 0);
+}
+
+static void only_what_was_chosen_is_inherited(void)
+{
+    sigset_t mask;
+    sigemptyset(&mask);
+    sigaddset(&mask, SIGUSR1);
+    pthread_sigmask(SIG_BLOCK, &mask, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    wardcell_process *process;
+    int output = start_piped("pwd; echo $WARDCELL$TOKEN; ls /proc/$$/fd; cat; exec grep -cE "
+                             "'^Sig(Blk|Ign):.*0{7}$' /proc/self/status",
+                             (wardcell_spawn_options){.directory = "/usr/bin"}, &process);
+    expect_output(output, "/usr/bin\n1\n0\n1\n2\n2\n");
+    CHECK(finish(process).exit_status == 0);
+    pthread_sigmask(SIG_UNBLOCK, &mask, &mask);
+    CHECK(sigismember(&mask, SIGUSR1) && !sigismember(&mask, SIGTERM) && signal(SIGPIPE, SIG_DFL) == SIG_IGN);
+}
+
+static void commands_end_on_request(void)
+{
+    const int signals[] = {SIGTERM, SIGKILL, 0};
+    for (size_t i = 0; i < 3; i++) {
+        wardcell_process *process;
+        wardcell_outcome outcome;
+        int output = start_piped("sleep 600 & exec sleep 600", (wardcell_spawn_options){0}, &process);
+        ok(wardcell_process_wait(process, false, &outcome, &error));
+        CHECK(!outcome.ended && wardcell_process_kill(process, SIGSTOP, &error) == WARDCELL_INVALID);
+        if (signals[i]) {
+            ok(wardcell_process_kill(process, signals[i], &error));
+            CHECK(poll(&(struct pollfd){.fd = wardcell_process_descriptor(process), .events = POLLIN}, 1,
+                       -1) == 1);
+            CHECK(finish(process).exit_status == 128 + signals[i]);
+        } else {
+            wardcell_process_free(process);
+        }
+        CHECK(poll(&(struct pollfd){.fd = output}, 1, 0) == 1);
+        close(output);
+    }
+    CHECK(finish(start("sleep 600", (wardcell_spawn_options){.timeout_seconds = 0.05})).exit_status == 124);
+}
+
+static void a_command_ends_with_its_caller(void)
+{
+    int ends[2];
+    CHECK(pipe(ends) == 0);
+    pid_t caller = fork();
+    if (caller == 0) {
+        start("sleep 600", (wardcell_spawn_options){.streams = (const int[]){-1, ends[1], ends[1]}});
+        raise(SIGKILL);
+    }
+    close(ends[1]);
+    expect_output(ends[0], "");
+    int status;
+    CHECK(waitpid(caller, &status, 0) == caller && WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
+}
+
+static void the_caller_may_ignore_its_children(void)
+{
+    signal(SIGCHLD, SIG_IGN);
+    CHECK(finish(start("exit 7", (wardcell_spawn_options){0})).exit_status == 7);
+    signal(SIGCHLD, SIG_DFL);
+}
+
+static void count_denial(void *count, const wardcell_denial *denial)
+{
+    CHECK(strcmp(denial->kind, "write") == 0 && strstr(denial->target, "/locked\x1b"));
+    CHECK(strstr(denial->message, "/locked\\x1b") && strstr(denial->message, "test.sbx:1"));
+    CHECK(denial->rule->field == WARDCELL_DENY_WRITE);
+    ++*(size_t *)count;
+}
+
+static void unread_denials_never_hold_a_command_up(void)
+{
+    size_t count = 0;
+    wardcell_process *process;
+    int output = start_piped("for n in $(seq 2000); do true > locked\x1b$n; done; echo done > open; cat open",
+                             (wardcell_spawn_options){.on_denial = count_denial, .state = &count}, &process);
+    expect_output(output, "done\n");
+    size_t missed = finish(process).missed_denials;
+    CHECK(count > 0 && count + missed == 2000);
+}
+
+static void failures_name_their_cause(void)
+{
+    expect_refusal((wardcell_spawn_options){.arguments = LIST("no-such-program")}, WARDCELL_SYSTEM,
+                   "no-such-program");
+    expect_refusal((wardcell_spawn_options){.directory = "/no/such"}, WARDCELL_SYSTEM, "/no/such");
+    expect_refusal((wardcell_spawn_options){.helper = "/no/such"}, WARDCELL_SYSTEM, "/no/such");
+    expect_refusal((wardcell_spawn_options){.helper = "/bin/true"}, WARDCELL_SYSTEM, "helper");
+    expect_refusal((wardcell_spawn_options){.streams = (const int[]){-1, 999, -1}}, WARDCELL_SYSTEM, "999");
+    expect_refusal((wardcell_spawn_options){.timeout_seconds = -1}, WARDCELL_INVALID, "timeout");
+    expect_refusal((wardcell_spawn_options){.state_directory = directory}, WARDCELL_INVALID,
+                   "state directory");
+    wardcell_owner *owner;
+    ok(wardcell_owner_new(&owner, &error));
+    compose("fragment \"a\" {}", owner);
+    wardcell_owner_free(owner);
+    expect_refusal((wardcell_spawn_options){0}, WARDCELL_UNSUPPORTED, "external network");
+}
+
+/* Each command's status is its own, so a result that reached the wrong thread would show. */
+static void *spawn_many(void *number)
+{
+    for (int i = 0; i < SPAWNS / THREADS; i++) {
+        char script[32];
+        int status = *(int *)number * 10 + i % 10;
+        snprintf(script, sizeof script, "exit %d", status);
+        CHECK(finish(start(script, (wardcell_spawn_options){0})).exit_status == status);
+        wardcell_decision decision;
+        ok(wardcell_decide_file(sandbox, context, directory, &decision, &error));
+        CHECK(decision.verdict == WARDCELL_WRITE);
+    }
+    return NULL;
+}
+
+static void threads_share_a_sandbox(void)
+{
+    pthread_t threads[THREADS];
+    int numbers[THREADS];
+    for (int i = 0; i < THREADS; i++) {
+        numbers[i] = i;
+        CHECK(pthread_create(&threads[i], NULL, spawn_many, &numbers[i]) == 0);
+    }
+    for (int i = 0; i < THREADS; i++)
+        pthread_join(threads[i], NULL);
+}
+
+int main(int count, char **arguments)
+{
+    static void (*const tests[])(void) = {
+        only_what_was_chosen_is_inherited, commands_end_on_request,
+        a_command_ends_with_its_caller,    the_caller_may_ignore_its_children,
+        failures_name_their_cause,         unread_denials_never_hold_a_command_up,
+        threads_share_a_sandbox,
+    };
+    CHECK(count == 2 && getcwd(directory, sizeof directory));
+    helper = arguments[1];
+    size_t descriptors = count_descriptors();
+    for (size_t i = 0; i < sizeof tests / sizeof *tests; i++) {
+        compose("fragment \"a\" { fs { deny_write \"$WORKSPACE/locked*\" } }", NULL);
+        tests[i]();
+        CHECK(count_descriptors() == descriptors && !has_children());
+    }
+    wardcell_sandbox_free(sandbox);
+    wardcell_context_free(context);
+    return 0;
+}
