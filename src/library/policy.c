@@ -3,20 +3,16 @@
 
 #include "config/builtin.h"
 #include "config/config.h"
+#include "lang/layers.h"
 #include "library/library.h"
 
-#define PRESET(body) "fragment \"preset\" {\n" body "}\n"
-
-static const char *const presets[] = {
-    [WARDCELL_PRESET_READ_ONLY] = PRESET("use [\"base\", \"workspace-read\"]\n"),
-    [WARDCELL_PRESET_WORKSPACE] =
-        PRESET("use [\"base\", \"workspace-write\", \"git\", \"scratch-caches\"]\n"),
-    [WARDCELL_PRESET_FULL_ACCESS] =
-        PRESET("fs { allow_write \"/\" }\n"
-               "net { allow_tcp [\"*:*\", \"localhost:*\", \"0.0.0.0/0:*\", \"[::/0]:*\"] }\n"
-               "net { allow_local [\"0.0.0.0/0\", \"::/0\"] allow_unix \"/\" }\n"
-               "env { inherit \"all\" }\n"),
-};
+static const char full_access[] =
+    "fragment \"full-access\" {\n"
+    "fs { allow_write \"/\" }\n"
+    "net { allow_tcp [\"*:*\", \"localhost:*\", \"0.0.0.0/0:*\", \"[::/0]:*\"] }\n"
+    "net { allow_local [\"0.0.0.0/0\", \"::/0\"] allow_unix \"/\" }\n"
+    "env { inherit \"all\" }\n"
+    "}\n";
 
 void wardcell_policy_free(wardcell_policy *policy)
 {
@@ -123,14 +119,37 @@ wardcell_status wardcell_policy_add_text(wardcell_policy *policy, const char *fi
     return finish_change(policy, add_text(policy, file, text, length, &error), &error, out);
 }
 
+static enum status add_profile(wardcell_policy *policy, const char *profile, struct error *error)
+{
+    TRY(library_check_policy(policy, error));
+    AUTO_ARENA struct arena arena = {0};
+    AUTO_DIAGNOSTICS struct diagnostics diagnostics = {0};
+    CLEANUP(policy_free_pointer) struct policy *lowered = NULL;
+    struct catalogue catalogue = {&arena, &builtin_finder, .diagnostics = &diagnostics};
+    TRY(policy_new_request(&lowered, error));
+    layers_lower_request(&catalogue, &(struct layers){.with_base = true, .profile = profile}, lowered, NULL);
+    TRY(diagnostics_status(&diagnostics, error));
+    return add_rules(policy, lowered, error);
+}
+
+static enum status add_preset(wardcell_policy *policy, wardcell_preset preset, struct error *error)
+{
+    switch (preset) {
+    case WARDCELL_PRESET_READ_ONLY:
+        return add_profile(policy, "read-only", error);
+    case WARDCELL_PRESET_WORKSPACE:
+        return add_profile(policy, "default", error);
+    case WARDCELL_PRESET_FULL_ACCESS:
+        return add_text(policy, BUILTIN_PREFIX "full-access", full_access, strlen(full_access), error);
+    }
+    return error_set(error, STATUS_INVALID, "unknown preset %d", preset);
+}
+
 wardcell_status wardcell_policy_add_preset(wardcell_policy *policy, wardcell_preset preset,
                                            wardcell_error *out)
 {
     struct error error;
-    const char *text = (unsigned)preset < COUNT_OF(presets) ? presets[preset] : NULL;
-    enum status status = text ? add_text(policy, BUILTIN_PREFIX "preset", text, strlen(text), &error)
-                              : error_set(&error, STATUS_INVALID, "unknown preset %d", preset);
-    return finish_change(policy, status, &error, out);
+    return finish_change(policy, add_preset(policy, preset, &error), &error, out);
 }
 
 static enum status load(const wardcell_load_options *options, wardcell_policy **policy, struct error *error)
