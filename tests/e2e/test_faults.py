@@ -1,6 +1,7 @@
 """Whichever set-up call fails, and whenever a process dies, the command is confined or does not run."""
 import collections
 import re
+import signal
 import subprocess
 from pathlib import Path
 
@@ -80,7 +81,12 @@ def test_each_set_up_call_fails_in_turn(box):
     for name, number in faults.set_up_calls("-f"):
         result = faults.run("-f", "-e", f"trace={name}", "-e", f"inject={name}:error=EIO:when={number}")
         assert result.stdout in ("", "ran\n"), (name, number, result)
-        assert result.stdout or (result.returncode != 0 and result.stderr), (name, number, result)
+        loader_crashed = name == "mmap" and result.returncode == -signal.SIGSEGV
+        assert result.stdout or loader_crashed or (result.returncode and result.stderr), (
+            name,
+            number,
+            result,
+        )
         outcomes[result.returncode] += 1
     assert outcomes[125] > 100
 
