@@ -26,8 +26,9 @@ def filled(*templates: str) -> Maker:
 FILES = ['fs { allow_read "/srv/@/@" }', 'fs { allow_write "/srv/@/@*" }', 'fs { deny_read "**/*.@" }',
          'fs { deny_write "$WORKSPACE/**/@/*@*" }', 'fs { deny_read "**/@*@" }']
 HOSTS = ['net { allow_tcp "@.example.com:#" }', 'net { allow_tcp "*.@.example.com:*" }',
-         'net { allow_tcp "10.#.#.0/24:#" }', 'net { deny_tcp "9.#.#.0/24" }', 'net { deny_tcp "@.example.com" }',
-         'net { allow_local "10.#.#.0/24" }', 'net { allow_http "@.example.com" { allow_requests "GET /@/**" } }']
+         'net { allow_tcp "10.#.#.0/24:#" }', 'net { deny_tcp "9.#.#.0/24" }',
+         'net { deny_tcp "@.example.com" }', 'net { allow_local "10.#.#.0/24" }',
+         'net { allow_http "@.example.com" { allow_requests "GET /@/**" } }']
 REQUESTS = ['net { allow_http "api.example.com" { allow_requests "GET /@/*/@/**" } }',
             'net { allow_http "*.example.com" { allow_requests "* /@/**" } }',
             'net { deny_http "*" { deny_requests "* /**/@" } }']

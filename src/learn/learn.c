@@ -30,7 +30,9 @@ enum status lesson_widen(const struct path_runtime *runtime, struct arena *arena
     bool added = true;
     for (size_t i = 0; i < COUNT_OF(wide_grants); i++)
         added = added && add_grant(arena, rules, wide_grants[i]);
-    /* These two may lie in a scratch directory, where the grant of `/` does not reach. */
+    /* These may lie in a scratch directory, where the grants of `/` do not reach. */
+    added = added &&
+            add_grant(arena, rules, (struct rule_source){RULE_ALLOW_UNIX, .value = "${env.SSH_AUTH_SOCK}"});
     if (runtime->home)
         added = added && add_grant(arena, rules, (struct rule_source){RULE_ALLOW_WRITE, .value = "~"});
     FOR_EACH(root, &runtime->workspaces)
