@@ -6,6 +6,7 @@
 
 #include "base/path.h"
 #include "cli/output.h"
+#include "config/host.h"
 #include "lang/syntax.h"
 #include "system/file.h"
 
@@ -20,7 +21,6 @@ enum role {
 static const char *const role_blocks[] = {"fragment", "profile", "workspace", "ceiling"};
 
 struct version {
-    const char *name;
     struct text content;
     struct source source;
     const struct node *root;
@@ -35,6 +35,16 @@ static void version_release(struct version *version)
     text_release(&version->content);
 }
 
+static bool is_workspace_file(const char *path)
+{
+    return strcmp(basename(path), WORKSPACE_FILE) == 0;
+}
+
+static void use_content(struct version *version, const char *name)
+{
+    version->source = (struct source){name, text_string(&version->content), version->content.length};
+}
+
 static enum status read_revisions(struct invocation *invocation, struct version *old, struct version *new,
                                   struct error *error)
 {
@@ -44,24 +54,32 @@ static enum status read_revisions(struct invocation *invocation, struct version 
         return error_set(error, STATUS_INVALID, "--git compares the file of one workspace at a time");
     const char *workspace = runtime.paths.workspaces.items[0];
     const char *revision = option_value(invocation, "git");
-    old->name = arena_format(&invocation->arena, "%s:" WORKSPACE_FILE, revision);
-    new->name = path_join(&invocation->arena, workspace, WORKSPACE_FILE);
-    if (!old->name || !new->name)
+    const char *old_name = arena_format(&invocation->arena, "%s:" WORKSPACE_FILE, revision);
+    const char *path = path_join(&invocation->arena, workspace, WORKSPACE_FILE);
+    if (!old_name || !path)
         return error_no_memory(error);
-    bool missing = false;
     TRY(diff_read_revision(workspace, revision, &old->content, error));
-    return file_read(new->name, SOURCE_MAX_BYTES, &new->content, &missing, error);
+    use_content(old, old_name);
+    TRY(host_read_workspace_file(path, &invocation->arena, &new->source, error));
+    if (!new->source.name)
+        use_content(new, path);
+    return STATUS_OK;
 }
 
 /* The file may be a pipe, or /dev/null for no policy. */
-static enum status read_operand(const char *path, struct version *version, struct error *error)
+static enum status read_operand(struct invocation *invocation, const char *path, struct version *version,
+                                struct error *error)
 {
-    version->name = path;
     AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     if (file < 0)
         return error_system(error, "cannot read %s", path);
+    if (is_workspace_file(path))
+        TRY(host_read_workspace_file(path, &invocation->arena, &version->source, error));
+    if (version->source.name)
+        return STATUS_OK;
     if (file_read_all(file, SOURCE_MAX_BYTES, &version->content, error) != STATUS_OK)
         return error_wrap(error, "%s", path);
+    use_content(version, path);
     return STATUS_OK;
 }
 
@@ -70,22 +88,21 @@ static enum status read_versions(struct invocation *invocation, struct version *
 {
     if (option_given(invocation, "git"))
         return read_revisions(invocation, old, new, error);
-    TRY(read_operand(invocation->operands[0], old, error));
-    return read_operand(invocation->operands[1], new, error);
+    TRY(read_operand(invocation, invocation->operands[0], old, error));
+    return read_operand(invocation, invocation->operands[1], new, error);
 }
 
 /* Raises `role` to what the file calls for. Prints its own errors. */
 static bool find_role(struct invocation *invocation, struct version *version, enum role *role)
 {
     AUTO_DIAGNOSTICS struct diagnostics diagnostics = {0};
-    version->source = (struct source){version->name, text_string(&version->content), version->content.length};
     if (syntax_parse(&version->source, SYNTAX_DROP_COMMENTS, &invocation->arena, &version->root,
                      &diagnostics) != STATUS_OK) {
         print_diagnostics(&diagnostics);
         return false;
     }
     /* Were the workspace's own file added as fragments, both sides would hold it. */
-    if (strcmp(basename(version->name), WORKSPACE_FILE) == 0 && *role < ROLE_WORKSPACE)
+    if (is_workspace_file(version->source.name) && *role < ROLE_WORKSPACE)
         *role = ROLE_WORKSPACE;
     FOR_EACH_CHILD(block, version->root)
         for (enum role candidate = *role; candidate < COUNT_OF(role_blocks); candidate++)
@@ -115,7 +132,7 @@ static enum status compose_own_ceilings(struct version *version, struct error *e
     FOR_EACH_CHILD(block, version->root)
         own++;
     if (own == 0 || own > loaded->config.ceilings.count)
-        return error_set(error, STATUS_INVALID, "%s holds no ceiling to compare", version->name);
+        return error_set(error, STATUS_INVALID, "%s holds no ceiling to compare", version->source.name);
     /* The machine's ceilings come first. One of them may be the very file that is being compared. */
     const struct policies *all = &loaded->config.ceilings;
     version->ceilings = (struct ceilings){(const struct policy *const *)all->items + all->count - own, own};

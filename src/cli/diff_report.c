@@ -4,6 +4,12 @@
 #include "cli/output.h"
 #include "cli/query.h"
 
+/* A query of `explain` can take time in proportion to the policy. Later witnesses rest on the decision code.
+ */
+enum {
+    MOST_EXPLAINED = 5000
+};
+
 static enum status explain_allows(const struct loaded *loaded, const struct change *change, bool *allowed,
                                   struct error *error)
 {
@@ -22,8 +28,8 @@ static enum status explain_allows(const struct loaded *loaded, const struct chan
 static enum status check_witnesses(const struct changes *changes, const struct loaded *before,
                                    const struct loaded *after, struct error *error)
 {
-    FOR_EACH(item, changes) {
-        struct change *change = *item;
+    for (size_t i = 0; i < changes->count && i < MOST_EXPLAINED; i++) {
+        struct change *change = changes->items[i];
         bool was_allowed = true;
         bool is_allowed = false;
         if (!change->is_witness && !change->resolve)

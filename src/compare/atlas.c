@@ -206,6 +206,7 @@ void atlas_build(struct atlas *atlas)
     index_side(atlas, &after, true, &before);
     index_side(atlas, &before, false, &after);
     add_name(atlas, "localhost");
+    atlas->spelled_count = atlas->names.count;
     add_subdomains(atlas, &after);
     add_subdomains(atlas, &before);
     add_name(atlas, "example.com");

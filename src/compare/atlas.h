@@ -20,6 +20,7 @@ struct atlas {
     struct comparison *comparison;
     struct arena arena;
     struct strings names;
+    size_t spelled_count; /* the names after these stand for all that a wildcard matches */
     struct {
         LIST_OF(struct address);
     } addresses;

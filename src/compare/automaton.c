@@ -11,21 +11,6 @@ static const struct glob_token star = {.star = true};
 const struct component component_any_name = {
     .kind = COMPONENT_GLOB, .text = "*", .length = 1, .tokens = &star, .token_count = 1};
 
-bool work_spend(struct work *work, size_t amount)
-{
-    work->left = work->left > amount && !work->no_memory ? work->left - amount : 0;
-    return work->left > 0;
-}
-
-bool work_allocated(struct work *work, bool succeeded)
-{
-    if (!succeeded) {
-        work->no_memory = true;
-        work->left = 0;
-    }
-    return succeeded;
-}
-
 bool edge_matches(const struct edge *edge, uint32_t character)
 {
     if (edge->ignores_case && character >= 'A' && character <= 'Z')

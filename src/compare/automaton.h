@@ -1,19 +1,8 @@
 /* A set of patterns as one nondeterministic automaton over characters. Patterns share common prefixes. */
 #pragma once
 
+#include "compare/work.h"
 #include "policy/rule.h"
-
-/* What a comparison may still spend. Running out, of this or of memory, sticks. */
-struct work {
-    size_t left;
-    bool no_memory;
-    uint64_t mark; /* the latest value given to a position's `mark` */
-};
-
-/* Returns false once the work is used up. */
-bool work_spend(struct work *work, size_t amount);
-/* Notes a failed allocation unless `succeeded`, which it returns. */
-bool work_allocated(struct work *work, bool succeeded);
 
 /* The strings that a rule matches: `head`, then `anchor`, then a slash before each component of `rest`. */
 struct shape {

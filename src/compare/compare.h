@@ -12,7 +12,7 @@ enum {
 struct change {
     const struct rule *rule; /* a grant of that side, or a deny of the other */
     bool rule_is_old;
-    /* A query of `explain` that it applies to, ending with NULL. May be empty. */
+    /* A query of `explain`, or a lookup, that it applies to, ending with NULL. May be empty. */
     const char *example[QUERY_MAX_WORDS + 1];
     bool is_witness;     /* `explain` answers the example differently for the two sides, here and now */
     const char *resolve; /* or would, given this value of --resolve; may be NULL */

@@ -312,6 +312,23 @@ static void visit_host(struct tour *tour, struct destination destination)
             visit_port(tour, *port);
 }
 
+/* A name is resolved on connecting, even if no request then passes. Under a wildcard the sandbox chooses the
+ * name, and can send data in it. */
+static void examine_lookup(const struct tour *tour, const char *name)
+{
+    struct comparison *comparison = tour->atlas.comparison;
+    FOR_EACH(entry, &tour->host_entries)
+        if (reported(comparison, QUERY_TCP, (*entry)->rule) ||
+            reported(comparison, QUERY_HTTP, (*entry)->rule))
+            return;
+    struct decision before = decide_lookup(comparison->before.sandbox, name);
+    struct decision after = decide_lookup(comparison->after.sandbox, name);
+    if (after.verdict == VERDICT_ALLOW && before.verdict != VERDICT_ALLOW)
+        report(comparison, QUERY_DNS,
+               (struct change){rule_to_cite(&before, &after), .example = {name},
+                               .note = "no request passes, but such names are looked up"});
+}
+
 void compare_endpoints(struct comparison *comparison)
 {
     struct tour tour = {.atlas.comparison = comparison};
@@ -321,6 +338,8 @@ void compare_endpoints(struct comparison *comparison)
         struct destination destination = {0};
         snprintf(destination.name, sizeof destination.name, "%s", tour.atlas.names.items[i]);
         visit_host(&tour, destination);
+        if (i >= tour.atlas.spelled_count)
+            examine_lookup(&tour, destination.name);
     }
     for (size_t i = 0; i < tour.atlas.addresses.count && comparison->work.left > 0; i++)
         visit_host(&tour, (struct destination){.address = tour.atlas.addresses.items[i]});

@@ -237,12 +237,12 @@ static void compare_zones(struct comparison *comparison)
 {
     struct tops tops = {0};
     add_top(comparison, &tops, "/");
-    add_top(comparison, &tops, shared_memory);
     const struct side *sides[] = {&comparison->before, &comparison->after};
     for (size_t i = 0; i < COUNT_OF(sides); i++)
         FOR_EACH(path, path_context_paths(sides[i]->paths))
             if (has_kind(path, KIND(SCRATCH) | KIND(CACHE)))
                 add_top(comparison, &tops, path->anchor);
+    add_top(comparison, &tops, shared_memory);
 
     for (size_t i = 0; i < tops.list.count && comparison->work.left > 0; i++) {
         const char *top = tops.list.items[i];

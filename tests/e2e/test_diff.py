@@ -51,6 +51,7 @@ TOKEN = 'inject_headers { Authorization "Bearer ${env.TOKEN}" }'
     (http(API, "GET /**"), http(API + ":80", "GET /**") + http(API + ":443", "GET /**", "GET /a")),
     (http(API, "* /**") + deny_http(API, "* /Admin/**"), http(API, "* /**") + deny_http(API, "* /admin/**")),
     (http(API, "GET /v1/**"), http(API, "GET /v1", "GET /v1/*/**", "GET /v1/")),
+    ("", http(API, "GET /a") + deny_http("*", "* /**")),
     ('env { inherit "all" deny "*_SECRET" }', 'env { allow "*" deny "*_secret" }'),
 ])
 def test_other_words_for_the_same_thing_are_no_change(box, old, new):
@@ -102,6 +103,7 @@ def test_a_widening_has_a_witness_and_its_reverse_narrows(box, old, new, kind, r
     ("", 'fs { allow_read "/tmp/a" }', "/tmp/a"),
     (http(API, "GET /**"), http(API, "GET /**") + 'net { allow_local "10.0.0.0/8" }', "allow_local"),
     (http(API, "GET /**") + 'net { deny_tcp "8.0.0.0/8" }', http(API, "GET /**"), "deny_tcp"),
+    ("", http("*.example.com", "GET /a") + deny_http("*", "* /**"), "*.example.com"),
     ("", 'fs { allow_read "${env.UNSET}" }', "UNSET"),
     ("", 'fs { allow_read "${env.SYSTEM_HERE}" }', "SYSTEM_HERE"),
     ('fs { allow_read "${env.SYSTEM_HERE}" }', 'fs { allow_read "${env.SYSTEM_HERE:-/srv}" }', "/srv"),
@@ -208,6 +210,14 @@ def test_an_error_never_passes_the_gate(box, arguments, cause):
     box.write("ceiling.sbx", 'ceiling "a" {}')
     result = box.wardcell("diff", *arguments)
     assert (result.returncode, result.stdout) == (2, "") and cause in result.stderr
+
+
+@pytest.mark.parametrize("arguments", [["--git", "HEAD"], ["/dev/null", ".wardcell.sbx"]])
+def test_a_workspace_file_that_links_to_a_secret_is_not_quoted(box, arguments):
+    box.repository()
+    box.link(".wardcell.sbx", box.write(box.home / "token", "dummy-secret"))
+    result = box.wardcell("diff", *arguments)
+    assert result.returncode == 2 and "dummy-secret" not in result.stderr
 
 
 def test_a_hostile_pair_ends_at_the_work_limit_as_wider(box):
