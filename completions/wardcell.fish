@@ -8,7 +8,7 @@ end
 # One line for each spelling of an option: the spelling, its value's name, and its description.
 function __wardcell_options --argument-names command
     # A long option has its description on the next line.
-    set -l help (wardcell help $command 2>/dev/null | string collect | string replace -ra '\n {10,}' '  ')
+    set -l help (wardcell help $command 2>/dev/null | sed -zE 's/\n {10,}/  /g')
     string replace -rf '^  (?:-., |    )(--[a-z-]+)((?: \S+)*)  +(.*)' '$1\t$2\t$3' -- $help
     string replace -rf '^  (-.), --[a-z-]+((?: \S+)*)  +(.*)' '$1\t$2\t$3' -- $help
 end

@@ -1,6 +1,3 @@
-if not is_variable('linux')
-  subdir_done()
-endif
 toolchain_needs = [config, linux, jansson, libmd]
 toolchain = declare_dependency(
   dependencies: toolchain_needs,

@@ -2,7 +2,9 @@
  * path, or escaped in a comment. */
 #include <string.h>
 
+#include "base/cleanup.h"
 #include "base/path.h"
+#include "lang/format.h"
 #include "policy/pattern.h"
 #include "policy/rule.h"
 #include "toolchain/toolchain.h"
@@ -37,24 +39,12 @@ static void separate(struct text *policy)
 
 static void append_list(struct text *policy, const char *field, const struct strings *values)
 {
-    AUTO_TEXT struct text line = {0};
+    text_format(policy, "%s [", field);
     FOR_EACH(value, values) {
-        text_append(&line, line.length ? ", " : "");
-        rule_append_quoted(&line, *value);
-    }
-    policy->failed |= line.failed;
-    if (strlen(field) + line.length < COMMENT_WIDTH) {
-        text_format(policy, "%s [%s]\n", field, text_string(&line));
-        return;
-    }
-    int indent = (int)strspn(field, " ");
-    text_format(policy, "%s [\n", field);
-    FOR_EACH(value, values) {
-        text_format(policy, "%*s", indent + 2, "");
+        text_append(policy, value == values->items ? "" : ", ");
         rule_append_quoted(policy, *value);
-        text_append(policy, ",\n");
     }
-    text_format(policy, "%*s]\n", indent, "");
+    text_append(policy, "]\n");
 }
 
 static void append_paths(struct survey *survey, struct text *policy, const char *field,
@@ -258,7 +248,7 @@ static void append_fragments(struct survey *survey, struct text *policy)
     append_list(policy, "  use", &survey->fragments);
 }
 
-enum status proposal_write(struct survey *survey, struct text *policy, struct error *error)
+static void append_workspace(struct survey *survey, struct text *policy)
 {
     size_t early_notes = survey->notes.count;
     text_append(policy,
@@ -274,8 +264,20 @@ enum status proposal_write(struct survey *survey, struct text *policy, struct er
         append_comment(policy, "  ", survey->notes.items[i]);
     }
     text_append(policy, "}\n");
+}
+
+enum status proposal_write(struct survey *survey, struct text *policy, struct error *error)
+{
+    AUTO_TEXT struct text draft = {0};
+    append_workspace(survey, &draft);
     if (survey->status != STATUS_OK)
         *error = survey->error;
     TRY(survey->status);
+    TRY(text_status(&draft, error));
+
+    CLEANUP(diagnostics_release) struct diagnostics diagnostics = {0};
+    if (format_source(&(struct source){WORKSPACE_FILE, draft.data, draft.length}, policy, &diagnostics) !=
+        STATUS_OK)
+        return diagnostics_status(&diagnostics, error);
     return text_status(policy, error);
 }

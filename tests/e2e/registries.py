@@ -54,7 +54,7 @@ def publish_npm(box, directory, url, name, files, **fields):
 
 
 def init(box, **settings):
-    """Returns the policy, having checked that it is valid, tidy and free of secrets, like all else written."""
+    """Returns the policy, having checked that it is valid and tidy, and that no secret was copied."""
     result = box.wardcell("init", check=True, **settings)
     policy = (box.workspace / ".wardcell.sbx").read_text()
     assert result.stdout == policy
@@ -70,7 +70,7 @@ def hosts(policy):
     return set(re.findall(r'^ *allow_http "(.*?)"', policy, re.M))
 
 
-def succeed(box, script, **settings):
-    result = box.sh(script, **settings)
+def succeed(box, script, options=(), **settings):
+    result = box.sh(script, *options, **settings)
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout

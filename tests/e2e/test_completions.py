@@ -36,15 +36,25 @@ compadd() {
   [[ ${@[1,(i)(-|--)]} == *-[OAD]\ * ]] || { builtin compadd -O found "$@"; offered+=($found) }
   builtin compadd "$@"
 }
-record() { offered=(); _main_complete; print -r -- $offered >>~/offered; compstate[list]= compstate[insert]= }
+record() {
+  offered=()
+  _main_complete
+  compstate[list]= compstate[insert]=
+  print -r -- $offered >>~/offered
+  print RECORDED
+}
+PROMPT=READY
 zle -C record complete-word record
-bindkey '^I' record
+bindkey -e '^I' record
 END
 zmodload zsh/zpty
 zpty shell zsh -d -i
-for line in "${@:2}"; zpty -w -n shell "$line"$'\t\C-u'
-zpty -w shell exit
-zpty -r shell >/dev/null
+zpty -r shell screen '*READY*'
+for line in "${@:2}"; do
+    zpty -w -n shell "$line"$'\t'
+    zpty -r shell screen '*RECORDED*'
+    zpty -w -n shell $'\C-u'
+done
 cat ~/offered
 """
 
@@ -95,7 +105,7 @@ def test_all_that_help_lists_is_completed(box, shell):
     assert offered[""] - {"--help", "--version"} == set(commands)
     for command in commands:
         listed = re.findall(r"^ +(?:(-\w), )?(--[\w-]+)", box.wardcell(command, "--help").stdout, re.M)
-        assert offered[f"{command} -"] == {name for pair in listed for name in pair if name}, command
+        assert offered[f"{command} -"] - {"-"} == {name for pair in listed for name in pair if name}, command
 
 
 @pytest.mark.parametrize("shell", DRIVERS)

@@ -20,8 +20,10 @@ def follow(box, blocks, **settings):
 
 @pytest.fixture
 def mirror(box, internet):
+    box.private_etc()
     server = start_mirror(box, internet, "npm.example.com")
-    publish_npm(box, server.root, "https://npm.example.com", "left-pad", {"index.js": "console.log('padded')"})
+    publish_npm(box, server.root, "https://npm.example.com", "left-pad",
+                {"index.js": "console.log('padded')"})
     box.write(box.home / ".npmrc", "registry=https://npm.example.com/\n")
     return server
 
@@ -61,13 +63,12 @@ def test_coding_agent(box, internet):
 
 
 def test_company_ceiling_and_gate(box, mirror):
-    box.private_etc()
     box.mkdir("/etc/wardcell")
     project = box.repository(box.home / "src/app")
     box.write(project / "package.json", json.dumps({"scripts": {"test": "echo tested"}}))
     box.wardcell("init", check=True, cwd=project)
     box.wardcell("trust", check=True, cwd=project)
-    box.host("sh", "-c", "git add -A && git commit -qm policy && git update-ref refs/remotes/origin/main HEAD",
+    box.host("sh", "-c", "git add -A && git commit -qm init && git update-ref refs/remotes/origin/main HEAD",
              cwd=project)
 
     _, narrowed, gated = follow(box, JOBS[2], cwd=project)

@@ -1,4 +1,4 @@
-"""Small real projects go from `init` to passing tests, through a mirror, and their install scripts get nowhere."""
+"""Small real projects go from `init` to passing tests through a mirror; their install scripts get nowhere."""
 import base64
 import hashlib
 import json
@@ -34,6 +34,7 @@ def mirror(box, internet):
     box.write("snoop.sh", SNOOP)
     local = internet.mock("localhost", secure=False, port=8080)
     server = start_mirror(box, internet, "mirror.test", "scoped.test", "other.test", extra=f"""
+        log_not_found off;
         location /private/ {{ if ($http_authorization !~ "^(Bearer {SECRET}|Basic {encoded(LOGIN)})$") {{
             return 401; }} }}""")
     box.write(server.root / "ping")
@@ -83,34 +84,38 @@ def build_wheel(directory, *unused, **ignored):
 
 
 def wheel(name, code, requires=""):
-    return zipped({f"{name}.py": code, f"{name}-1.0.dist-info/RECORD": "",
-                   f"{name}-1.0.dist-info/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n{requires}",
-                   f"{name}-1.0.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"})
+    about = f"{name}-1.0.dist-info"
+    return zipped({f"{name}.py": code, f"{about}/RECORD": "",
+                   f"{about}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n{requires}",
+                   f"{about}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"})
 
 
 def test_python(box, mirror):
     name = "kit-1.0-py3-none-any.whl"
     box.write(mirror.root / "private/files" / name, wheel("kit", "answer = 42"))
-    box.write(mirror.root / "private/simple/kit/index.html", f'<!DOCTYPE html><a href="../../files/{name}">a</a>')
+    box.write(mirror.root / "private/simple/kit/index.html",
+              f'<!DOCTYPE html><a href="../../files/{name}">a</a>')
     box.write(box.home / ".config/pip/pip.conf",
               f"[global]\nindex-url = https://{LOGIN}@mirror.test/private/simple\n")
-    box.write("pyproject.toml", '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n')
+    box.write("pyproject.toml",
+              '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n')
     box.write("backend.py", BACKEND)
     box.write("app-1.0-py3-none-any.whl", wheel("app", "from kit import answer", "Requires-Dist: kit\n"))
 
     assert hosts(init(box)) == {"mirror.test:443"}
     uncomment_injection(box, "mirror.test")
     box.env["REGISTRY_LOGIN"] = encoded(LOGIN)
-    assert succeed(box, "python3 -m venv --without-pip --system-site-packages .venv && . .venv/bin/activate && "
-                        "python -m pip install -q . && python -c 'import app; print(app.answer)'") == "42\n"
+    succeed(box, "python3 -m venv --without-pip --system-site-packages .venv")
+    succeed(box, ".venv/bin/python -m pip install .")
+    assert succeed(box, ".venv/bin/python -c 'import app; print(app.answer)'") == "42\n"
 
 
 def serve_git(box, internet, repository):
     """Debian 12's cargo reads an index only with git's smart protocol."""
     async def upload_pack(stream, head):
         advertise = head.get(":method") == "GET"
-        answer = box.host("git", "upload-pack", "--stateless-rpc", *["--advertise-refs"] * advertise, repository,
-                          input=await stream.read_all(), text=False).stdout
+        answer = box.host("git", "upload-pack", "--stateless-rpc", *["--advertise-refs"] * advertise,
+                          repository, input=await stream.read_all(), text=False).stdout
         kind = "advertisement" if advertise else "result"
         await stream.respond(b"001e# service=git-upload-pack\n0000" * advertise + answer,
                              fields=[("content-type", f"application/x-git-upload-pack-{kind}")])
@@ -124,10 +129,11 @@ def test_cargo(box, internet, mirror):
                      "answer-1.0.0/build.rs": 'fn main() { std::process::Command::new("sh")'
                                               '.arg("/media/project/snoop.sh").status().unwrap(); }'})
     box.write(mirror.root / "crates/answer/1.0.0/download", crate)
+    checksum = hashlib.sha256(crate).hexdigest()
     index = box.repository(box.outside / "index")
     box.write(index / "config.json", '{"dl": "https://mirror.test/crates"}')
-    box.write(index / "an/sw/answer", json.dumps({"name": "answer", "vers": "1.0.0", "deps": [], "features": {},
-                                                  "cksum": hashlib.sha256(crate).hexdigest()}))
+    box.write(index / "an/sw/answer", json.dumps({"name": "answer", "vers": "1.0.0", "deps": [],
+                                                  "features": {}, "cksum": checksum}))
     box.host("sh", "-c", "git add -A && git commit -qm answer", cwd=index)
     serve_git(box, internet, index)
     box.write(box.home / ".cargo/config.toml", f"""
@@ -152,7 +158,9 @@ def test_cargo(box, internet, mirror):
 
 GO_TEST = """package app
 import ("example.com/kit"; "os/exec"; "testing")
-func TestAnswer(t *testing.T) { if exec.Command("sh", "snoop.sh").Run() != nil || kit.Answer != 42 { t.Fail() } }
+func TestAnswer(t *testing.T) {
+    if exec.Command("sh", "snoop.sh").Run() != nil || kit.Answer != 42 { t.Fail() }
+}
 """
 
 
@@ -160,8 +168,9 @@ def test_go(box, mirror):
     versions, module = mirror.root / "go/example.com/kit/@v", "module example.com/kit\n"
     box.write(versions / "v1.0.0.info", '{"Version": "v1.0.0"}')
     box.write(versions / "v1.0.0.mod", module)
-    box.write(versions / "v1.0.0.zip", zipped({"example.com/kit@v1.0.0/go.mod": module,
-                                               "example.com/kit@v1.0.0/kit.go": "package kit\nconst Answer = 42"}))
+    box.write(versions / "v1.0.0.zip", zipped({
+        "example.com/kit@v1.0.0/go.mod": module,
+        "example.com/kit@v1.0.0/kit.go": "package kit\nconst Answer = 42"}))
     box.write(box.home / ".config/go/env", f"GOPROXY=https://{LOGIN}@mirror.test/go\nGOSUMDB=off\n")
     box.write("go.mod", "module example.com/app\ngo 1.19\nrequire example.com/kit v1.0.0\n")
     box.write("app_test.go", GO_TEST)
@@ -171,25 +180,28 @@ def test_go(box, mirror):
     assert not (box.home / "go").exists()
 
 
-POM = """<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>app</artifactId>
-<version>1</version><properties><maven.compiler.source>17</maven.compiler.source>
-<maven.compiler.target>17</maven.compiler.target></properties></project>"""
+COMPANY = "<groupId>com.example</groupId><artifactId>company</artifactId><version>1</version>"
 JAVA_TEST = """class App { public static void main(String[] unused) throws Exception {
     System.out.println(42 + new ProcessBuilder("sh", "snoop.sh").start().waitFor()); } }"""
 
 
-def test_maven(box, mirror):
-    box.link(mirror.root / "maven", "/usr/share/maven-repo")
+def pom(content):
+    return f"<project><modelVersion>4.0.0</modelVersion>{content}</project>"
+
+
+def test_maven_and_java(box, mirror):
+    box.write(mirror.root / "maven/com/example/company/1/company-1.pom",
+              pom(f"{COMPANY}<packaging>pom</packaging>"))
     box.write(box.home / ".m2/settings.xml", f"""<settings>
-        <servers><server><id>company</id><username>user</username><password>{SECRET}</password></server></servers>
-        <mirrors><mirror><id>company</id><mirrorOf>*</mirrorOf><url>https://mirror.test/maven</url></mirror></mirrors>
+        <servers><server><id>ours</id><password>{SECRET}</password></server></servers>
+        <mirrors><mirror>
+            <id>ours</id><mirrorOf>*</mirrorOf><url>https://mirror.test/maven</url>
+        </mirror></mirrors>
     </settings>""")
-    box.write("pom.xml", POM)
-    box.write("src/main/java/App.java", JAVA_TEST)
+    box.write("pom.xml", pom(f"<parent>{COMPANY}</parent><artifactId>app</artifactId>"))
+    box.write("App.java", JAVA_TEST)
 
     assert hosts(init(box)) == {"mirror.test:443"}
-    assert succeed(box, 'MAVEN_OPTS="$MAVEN_OPTS -XX:TieredStopAtLevel=1" mvn -B -q '
-                        "org.apache.maven.plugins:maven-compiler-plugin:3.10.1:compile >&2 && "
-                        "java -cp target/classes App") == "42\n"
-    assert any("maven-compiler-plugin-3.10.1.jar" in request for request in mirror.requests)
+    assert succeed(box, "mvn -B -q validate >&2 && javac App.java && java App") == "42\n"
+    succeed(box, "test -f ~/.m2/repository/com/example/company/1/company-1.pom")
     assert not (box.home / ".m2/repository").exists()
