@@ -90,6 +90,7 @@ void decision_append_reason(struct text *text, const struct sandbox *sandbox, co
             {"the name resolves to an address that is not public, with no `allow_local` for it", NULL},
         [REASON_INSPECTED] = {"only HTTP may pass here", "only HTTP may pass here, because of "},
         [REASON_NEVER] = {"no rule can allow this", NULL},
+        [REASON_UNVERIFIED] = {"the server's certificate was refused", NULL},
         [REASON_GRANTED] = {"allowed", "allowed by "},
         [REASON_PRIVATE] = {"private to the sandbox", "private to the sandbox, by "},
         [REASON_BUILT_IN] = {"every sandbox has this", NULL},
@@ -211,6 +212,10 @@ void decision_append_hint(struct text *text, const struct sandbox *sandbox, enum
             text_append(text, "for another protocol, add ");
             append_missing_grant(text, QUERY_TCP, target);
         }
+        break;
+    case REASON_UNVERIFIED:
+        text_append(text,
+                    "if the server is genuine, name its authority in SSL_CERT_FILE where wardcell starts");
         break;
     case REASON_DENY_RULE:
         if (decision->rule_count > 0)

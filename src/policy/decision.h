@@ -30,10 +30,11 @@ enum verdict {
 enum reason {
     REASON_NO_GRANT = 0, /* a grant in the request is all that is missing */
     REASON_DENY_RULE,
-    REASON_CEILING,   /* the ceiling `constraint` has no grant */
-    REASON_NOT_LOCAL, /* the name resolves to an address for which `constraint` lacks allow_local */
-    REASON_INSPECTED, /* only HTTP may pass to this endpoint */
-    REASON_NEVER,     /* no rule can allow it: a malformed request, a forbidden system call */
+    REASON_CEILING,    /* the ceiling `constraint` has no grant */
+    REASON_NOT_LOCAL,  /* the name resolves to an address for which `constraint` lacks allow_local */
+    REASON_INSPECTED,  /* only HTTP may pass to this endpoint */
+    REASON_NEVER,      /* no rule can allow it: a malformed request, a forbidden system call */
+    REASON_UNVERIFIED, /* only from the gateway: it refused the server's certificate */
     REASON_GRANTED,
     REASON_PRIVATE,  /* allowed in a scratch or cache directory, where no host file shows */
     REASON_BUILT_IN, /* every sandbox has it: /proc, /dev/null, ordinary system calls */

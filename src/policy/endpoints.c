@@ -22,19 +22,19 @@ bool address_is_localhost(const struct address *address)
     return same_address(address, &localhost_ipv4) || same_address(address, &localhost_ipv6);
 }
 
-static struct trie_node *add_host(struct trie *trie, struct endpoints *endpoints,
+static struct trie_node *add_host(struct arena *arena, struct endpoints *endpoints,
                                   const struct host_pattern *host)
 {
     if (host->kind == HOST_ANY)
-        return endpoints->any_host = trie_add(trie, endpoints->root, TAG_SUBDOMAINS, "", 0);
+        return endpoints->any_host = trie_add(arena, endpoints->root, TAG_SUBDOMAINS, "", 0);
     if (host->kind == HOST_RANGE) {
         struct range_key key = {host->range.base, (uint8_t)host->range.prefix};
         endpoints->prefixes[key.prefix / 64] |= UINT64_C(1) << key.prefix % 64;
-        return trie_add(trie, endpoints->root, TAG_ADDRESS, &key, sizeof key);
+        return trie_add(arena, endpoints->root, TAG_ADDRESS, &key, sizeof key);
     }
     endpoints->has_subdomains |= host->kind == HOST_SUBDOMAINS;
-    return trie_add(trie, endpoints->root, host->kind == HOST_NAME ? TAG_LITERAL : TAG_SUBDOMAINS, host->name,
-                    strlen(host->name));
+    return trie_add(arena, endpoints->root, host->kind == HOST_NAME ? TAG_LITERAL : TAG_SUBDOMAINS,
+                    host->name, strlen(host->name));
 }
 
 struct port_range endpoint_ports(const struct trie_node *endpoint)
@@ -51,15 +51,17 @@ static bool is_range(const struct trie_node *endpoint)
 
 /* A single port is found by hash, and a range by trying each. So a host lists its ranges under `members`,
  * and its single ports, which only a search for every port needs, under `next`. */
-struct trie_node *endpoints_add(struct trie *trie, struct endpoints *endpoints,
+struct trie_node *endpoints_add(struct arena *arena, struct endpoints *endpoints,
                                 const struct host_pattern *host, struct port_range ports)
 {
     if (!endpoints->root)
-        endpoints->root = trie_new_root(trie);
-    struct trie_node *parent = add_host(trie, endpoints, host);
-    size_t count = trie->count;
-    struct trie_node *endpoint = trie_add(trie, parent, TAG_PORTS, &ports, sizeof ports);
-    if (endpoint && trie->count > count) {
+        endpoints->root = trie_new_root(arena);
+    struct trie_node *parent = add_host(arena, endpoints, host);
+    if (!parent)
+        return NULL;
+    size_t count = parent->child_count;
+    struct trie_node *endpoint = trie_add(arena, parent, TAG_PORTS, &ports, sizeof ports);
+    if (endpoint && parent->child_count > count) {
         struct trie_node **list = is_range(endpoint) ? &parent->members : &parent->next;
         endpoint->next = *list;
         *list = endpoint;
@@ -86,7 +88,7 @@ static void visit_host(const struct endpoint_search *search, const struct trie_n
         return;
     }
     struct port_range key = {search->port, search->port};
-    const struct trie_node *endpoint = trie_find(search->trie, host, TAG_PORTS, &key, sizeof key);
+    const struct trie_node *endpoint = trie_find(host, TAG_PORTS, &key, sizeof key);
     if (endpoint)
         search->visit(search->state, endpoint);
 }
@@ -95,10 +97,10 @@ static void find_name(const struct endpoint_search *search, const char *name)
 {
     const struct trie_node *root = search->endpoints->root;
     const char *end = name + strlen(name);
-    visit_host(search, trie_find(search->trie, root, TAG_LITERAL, name, (size_t)(end - name)));
+    visit_host(search, trie_find(root, TAG_LITERAL, name, (size_t)(end - name)));
     while (search->endpoints->has_subdomains && (name = strchr(name, '.'))) {
         name++;
-        visit_host(search, trie_find(search->trie, root, TAG_SUBDOMAINS, name, (size_t)(end - name)));
+        visit_host(search, trie_find(root, TAG_SUBDOMAINS, name, (size_t)(end - name)));
     }
 }
 
@@ -111,8 +113,7 @@ void endpoints_find_ranges(const struct endpoint_search *search, const struct ad
             if (prefix < shortest)
                 continue;
             struct range_key key = {address_mask(address, prefix), (uint8_t)prefix};
-            visit_host(search,
-                       trie_find(search->trie, search->endpoints->root, TAG_ADDRESS, &key, sizeof key));
+            visit_host(search, trie_find(search->endpoints->root, TAG_ADDRESS, &key, sizeof key));
         }
     }
 }

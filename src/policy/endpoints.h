@@ -13,12 +13,11 @@ struct endpoints {
 };
 
 /* The node for one range of ports on a host, made if need be. NULL when memory runs out. */
-struct trie_node *endpoints_add(struct trie *trie, struct endpoints *endpoints,
+struct trie_node *endpoints_add(struct arena *arena, struct endpoints *endpoints,
                                 const struct host_pattern *host, struct port_range ports) MUST_USE;
 struct port_range endpoint_ports(const struct trie_node *endpoint);
 
 struct endpoint_search {
-    const struct trie *trie;
     const struct endpoints *endpoints;
     uint16_t port; /* 0 for every port */
     void (*visit)(void *state, const struct trie_node *endpoint);

@@ -17,19 +17,20 @@ bool variable_is_core(const char *name, size_t length)
     return length >= 3 && memcmp(name, "LC_", 3) == 0;
 }
 
-static bool index_patterns(struct trie *trie, struct trie_node *root, const struct rules *rules)
+static bool index_patterns(struct arena *arena, struct trie_node *root, const struct rules *rules)
 {
     FOR_EACH(rule, rules)
-        if (!trie_attach(trie, trie_add_pattern(trie, root, &(struct pattern){&(*rule)->variable, 1}), *rule))
+        if (!trie_attach(arena, trie_add_pattern(arena, root, &(struct pattern){&(*rule)->variable, 1}),
+                         *rule))
             return false;
     return true;
 }
 
-static enum status index_setting(struct trie *trie, struct trie_node *root, const struct rule *rule,
+static enum status index_setting(struct arena *arena, struct trie_node *root, const struct rule *rule,
                                  struct error *error)
 {
-    struct trie_node *node = trie_add(trie, root, TAG_LITERAL, rule->source.name, strlen(rule->source.name));
-    if (!trie_attach(trie, node, rule))
+    struct trie_node *node = trie_add(arena, root, TAG_LITERAL, rule->source.name, strlen(rule->source.name));
+    if (!trie_attach(arena, node, rule))
         return error_no_memory(error);
     const struct rule *first = trie_entry_of(node->entries, RULE_ENV_SET);
     if (strcmp(first->text, rule->text) != 0)
@@ -39,20 +40,20 @@ static enum status index_setting(struct trie *trie, struct trie_node *root, cons
 
 enum status environment_index(struct sandbox *sandbox, struct error *error)
 {
-    struct trie *trie = &sandbox->trie;
-    struct trie_node *ceiling_settings = trie_new_root(trie);
+    struct arena *arena = &sandbox->arena;
+    struct trie_node *ceiling_settings = trie_new_root(arena);
     for (size_t i = 0; i < sandbox->constraint_count; i++) {
         struct indexed_constraint *indexed = &sandbox->constraints[i];
-        indexed->variables = trie_new_root(trie);
-        indexed->denied_variables = trie_new_root(trie);
+        indexed->variables = trie_new_root(arena);
+        indexed->denied_variables = trie_new_root(arena);
         if (!ceiling_settings || !indexed->variables || !indexed->denied_variables ||
-            !index_patterns(trie, indexed->variables, rules_of(sandbox, i, RULE_ENV_ALLOW)) ||
-            !index_patterns(trie, indexed->denied_variables, rules_of(sandbox, i, RULE_ENV_DENY)))
+            !index_patterns(arena, indexed->variables, rules_of(sandbox, i, RULE_ENV_ALLOW)) ||
+            !index_patterns(arena, indexed->denied_variables, rules_of(sandbox, i, RULE_ENV_DENY)))
             return error_no_memory(error);
         FOR_EACH(rule, rules_of(sandbox, i, RULE_ENV_SET)) {
-            TRY(index_setting(trie, indexed->variables, *rule, error));
+            TRY(index_setting(arena, indexed->variables, *rule, error));
             if (i > 0)
-                TRY(index_setting(trie, ceiling_settings, *rule, error));
+                TRY(index_setting(arena, ceiling_settings, *rule, error));
         }
         FOR_EACH(rule, rules_of(sandbox, i, RULE_ENV_INHERIT))
             if (!indexed->inherit || (*rule)->inherit > indexed->inherit->inherit)
@@ -76,8 +77,7 @@ static struct decision find_denies(const struct sandbox *sandbox, const char *na
     ascii_copy_lower(lower, name, length);
     struct decision decision = {0};
     for (size_t i = 0; i < sandbox->constraint_count; i++)
-        trie_walk_name(&sandbox->trie, sandbox->constraints[i].denied_variables, lower, length, cite_denies,
-                       &decision);
+        trie_walk_name(sandbox->constraints[i].denied_variables, lower, length, cite_denies, &decision);
     return decision;
 }
 
@@ -103,7 +103,7 @@ static struct decision judge(const struct sandbox *sandbox, const char *name, si
     for (size_t i = 0; i < sandbox->constraint_count; i++) {
         const struct rule *inherit = sandbox->constraints[i].inherit;
         const struct rule *grant = NULL;
-        trie_walk_name(&sandbox->trie, sandbox->constraints[i].variables, name, length, keep_grant, &grant);
+        trie_walk_name(sandbox->constraints[i].variables, name, length, keep_grant, &grant);
         if (!grant && inherit &&
             inherit->inherit >= (variable_is_core(name, length) ? INHERIT_CORE : INHERIT_ALL))
             grant = inherit;
@@ -130,22 +130,16 @@ struct builder {
     const struct sandbox *sandbox;
     struct arena *arena;
     struct strings variables;
-    struct trie names;
-    struct trie_node *root;
+    struct trie_node *names;
 };
-
-static void release_builder(struct builder *builder)
-{
-    trie_release(&builder->names);
-}
 
 /* The first value for a name stays. */
 static bool put(struct builder *builder, const char *name, size_t length, const char *value)
 {
-    if (trie_find(&builder->names, builder->root, TAG_LITERAL, name, length))
+    if (trie_find(builder->names, TAG_LITERAL, name, length))
         return true;
     const char *entry = arena_format(builder->arena, "%.*s=%s", (int)length, name, value);
-    return entry && trie_add(&builder->names, builder->root, TAG_LITERAL, name, length) &&
+    return entry && trie_add(builder->arena, builder->names, TAG_LITERAL, name, length) &&
            LIST_APPEND(builder->arena, &builder->variables, entry);
 }
 
@@ -191,10 +185,9 @@ enum status environment_filter(const struct sandbox *sandbox, char *const *launc
                                const struct strings *own, struct arena *arena, struct strings *variables,
                                struct error *error)
 {
-    CLEANUP(release_builder)
     struct builder builder = {.sandbox = sandbox, .arena = arena, .variables = *variables};
-    builder.root = trie_new_root(&builder.names);
-    bool built = builder.root;
+    builder.names = trie_new_root(arena);
+    bool built = builder.names;
     for (size_t i = 0; built && own && i < own->count; i++) {
         const char *equals = strchr(own->items[i], '=');
         built = !equals ||

@@ -33,7 +33,6 @@ struct indexed_constraint {
 
 struct sandbox {
     struct arena arena;
-    struct trie trie;
     struct indexed_constraint *constraints;
     size_t constraint_count;
     struct rule *rules;
@@ -67,9 +66,9 @@ enum status rule_bind(const struct rule *rule, const struct path_runtime *runtim
                       struct bound_paths *bound, struct error *error) MUST_USE;
 
 /* Indexes a request rule's method and paths below `node`. Returns false when memory runs out. */
-bool request_index(struct trie *trie, struct trie_node *node, const struct rule *rule) MUST_USE;
+bool request_index(struct arena *arena, struct trie_node *node, const struct rule *rule) MUST_USE;
 /* The node of the allow_http block that holds a rule; NULL if the block injects nothing. */
-const struct trie_node *injecting_block(const struct trie *trie, const struct indexed_constraint *indexed,
+const struct trie_node *injecting_block(const struct indexed_constraint *indexed,
                                         const struct rule_source *source);
 /* Whether the allow_http block that holds an injection allows every reading of a request. */
 bool block_allows(const struct sandbox *sandbox, const struct rule *injection, const struct request *request);

@@ -3,33 +3,33 @@
 
 #include "policy/internal.h"
 
-const struct trie_node *injecting_block(const struct trie *trie, const struct indexed_constraint *indexed,
+const struct trie_node *injecting_block(const struct indexed_constraint *indexed,
                                         const struct rule_source *source)
 {
     const struct trie_node *numbered =
-        trie_find(trie, indexed->injecting_blocks, TAG_LITERAL, &source->block, sizeof source->block);
-    return trie_find(trie, numbered, TAG_LITERAL, source->host, strlen(source->host));
+        trie_find(indexed->injecting_blocks, TAG_LITERAL, &source->block, sizeof source->block);
+    return trie_find(numbered, TAG_LITERAL, source->host, strlen(source->host));
 }
 
-static bool index_rule(struct trie *trie, struct indexed_constraint *indexed, const struct rule *rule)
+static bool index_rule(struct arena *arena, struct indexed_constraint *indexed, const struct rule *rule)
 {
     enum rule_kind kind = rule->source.kind;
     const struct host_pattern *host = &rule->network.host;
     bool is_request = kind == RULE_ALLOW_REQUEST || kind == RULE_DENY_REQUEST;
     for (unsigned i = 0; i < host->port_count; i++) {
-        struct trie_node *endpoint = endpoints_add(trie, &indexed->endpoints[kind], host, host->ports[i]);
-        if (!trie_attach(trie, endpoint, rule) || (is_request && !request_index(trie, endpoint, rule)))
+        struct trie_node *endpoint = endpoints_add(arena, &indexed->endpoints[kind], host, host->ports[i]);
+        if (!trie_attach(arena, endpoint, rule) || (is_request && !request_index(arena, endpoint, rule)))
             return false;
     }
     const struct rule_source *source = &rule->source;
     if (kind == RULE_INJECT_HEADER && !indexed->injecting_blocks)
-        indexed->injecting_blocks = trie_new_root(trie);
-    if (kind != RULE_INJECT_HEADER && (kind != RULE_ALLOW_REQUEST || !injecting_block(trie, indexed, source)))
+        indexed->injecting_blocks = trie_new_root(arena);
+    if (kind != RULE_INJECT_HEADER && (kind != RULE_ALLOW_REQUEST || !injecting_block(indexed, source)))
         return true;
     struct trie_node *block =
-        trie_add(trie, indexed->injecting_blocks, TAG_LITERAL, &source->block, sizeof source->block);
-    block = trie_add(trie, block, TAG_LITERAL, source->host, strlen(source->host));
-    return kind == RULE_INJECT_HEADER ? block != NULL : request_index(trie, block, rule);
+        trie_add(arena, indexed->injecting_blocks, TAG_LITERAL, &source->block, sizeof source->block);
+    block = trie_add(arena, block, TAG_LITERAL, source->host, strlen(source->host));
+    return kind == RULE_INJECT_HEADER ? block != NULL : request_index(arena, block, rule);
 }
 
 enum status network_index(struct sandbox *sandbox, struct error *error)
@@ -41,7 +41,7 @@ enum status network_index(struct sandbox *sandbox, struct error *error)
     for (size_t i = 0; i < sandbox->constraint_count; i++)
         for (size_t k = 0; k < COUNT_OF(kinds); k++)
             FOR_EACH(rule, rules_of(sandbox, i, kinds[k]))
-                if (!index_rule(&sandbox->trie, &sandbox->constraints[i], *rule))
+                if (!index_rule(&sandbox->arena, &sandbox->constraints[i], *rule))
                     return error_no_memory(error);
     return STATUS_OK;
 }
@@ -74,8 +74,7 @@ static struct endpoint_search search_for(const struct sandbox *sandbox, size_t c
                                          enum rule_kind kind, uint16_t port,
                                          void (*visit)(void *, const struct trie_node *), void *state)
 {
-    return (struct endpoint_search){&sandbox->trie, &sandbox->constraints[constraint].endpoints[kind], port,
-                                    visit, state};
+    return (struct endpoint_search){&sandbox->constraints[constraint].endpoints[kind], port, visit, state};
 }
 
 /* Keeps one rule, and prefers one that names its host exactly. */

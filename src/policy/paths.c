@@ -8,7 +8,6 @@ struct path_context {
     struct arena arena;
     struct path_runtime runtime;
     struct bound_paths paths;
-    struct trie trie;
     struct trie_node **roots; /* one for each constraint */
 };
 
@@ -16,7 +15,6 @@ void path_context_free(struct path_context *context)
 {
     if (!context)
         return;
-    trie_release(&context->trie);
     arena_release(&context->arena);
     free(context);
 }
@@ -41,15 +39,15 @@ static enum status copy_paths(struct path_context *context, const struct bound_p
 
 static bool index_path(struct path_context *context, const struct bound_path *path)
 {
-    struct trie *trie = &context->trie;
+    struct arena *arena = &context->arena;
     struct trie_node *node = context->roots[path->rule->constraint];
     for (const char *place = path->anchor; place[0] && place[1];) {
         const char *next = strchrnul(place + 1, '/');
-        node = trie_add(trie, node, TAG_LITERAL, place + 1, (size_t)(next - place - 1));
+        node = trie_add(arena, node, TAG_LITERAL, place + 1, (size_t)(next - place - 1));
         place = next;
     }
-    node = trie_add_pattern(trie, node, &path->rest);
-    return trie_attach(trie, node, path->rule) && trie_mark_ancestors(trie, node, path->rule);
+    node = trie_add_pattern(arena, node, &path->rest);
+    return trie_attach(arena, node, path->rule) && trie_mark_ancestors(arena, node, path->rule);
 }
 
 static bool index_paths(struct path_context *context)
@@ -58,7 +56,7 @@ static bool index_paths(struct path_context *context)
     if (!(context->roots = arena_allocate(&context->arena, count, sizeof *context->roots)))
         return false;
     for (size_t i = 0; i < count; i++)
-        if (!(context->roots[i] = trie_new_root(&context->trie)))
+        if (!(context->roots[i] = trie_new_root(&context->arena)))
             return false;
     FOR_EACH(path, &context->paths)
         if (!index_path(context, path))
@@ -146,7 +144,7 @@ static void survey_node(void *state, const struct trie_node *node, size_t left)
 {
     struct survey *survey = state;
     for (const struct trie_entry *entry = node->entries; entry; entry = entry->next) {
-        enum rule_kind kind = entry->rule->source.kind;
+        enum rule_kind kind = entry->kind;
         for (struct question *question = survey->questions; question < survey->questions + survey->count;
              question++) {
             if (question->denying_kinds & KIND_BIT(kind))
@@ -272,7 +270,7 @@ static void answer(const struct path_context *context, const char *path, struct 
 
     struct survey survey = {.questions = questions, .count = count};
     for (size_t constraint = 0; constraint < context->sandbox->constraint_count; constraint++) {
-        trie_walk(&context->trie, context->roots[constraint], path, length, survey_node, &survey);
+        trie_walk(context->roots[constraint], path, length, survey_node, &survey);
         for (struct question *question = questions; question < questions + count; question++) {
             if (constraint == 0 && !question->settled)
                 question->settled = settle_own_file(&survey, region, length, question);
@@ -317,7 +315,6 @@ const struct rule *path_rule_below(const struct path_context *context, enum rule
     struct search_below search = {.kind = kind};
     for (size_t i = 0; i < context->sandbox->constraint_count && !search.found; i++)
         if (trie_entry_of(context->roots[i]->below, kind))
-            trie_walk(&context->trie, context->roots[i], directory, walk_length(directory), look_below,
-                      &search);
+            trie_walk(context->roots[i], directory, walk_length(directory), look_below, &search);
     return search.found;
 }

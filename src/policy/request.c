@@ -3,12 +3,12 @@
 #include "policy/internal.h"
 #include "policy/readings.h"
 
-bool request_index(struct trie *trie, struct trie_node *node, const struct rule *rule)
+bool request_index(struct arena *arena, struct trie_node *node, const struct rule *rule)
 {
     const char *method = rule->network.method ? rule->network.method : "";
-    struct trie_node *root = trie_add(trie, node, TAG_LITERAL, method, strlen(method));
+    struct trie_node *root = trie_add(arena, node, TAG_LITERAL, method, strlen(method));
     FOR_EACH(pattern, &rule->network.paths)
-        if (!trie_attach(trie, trie_add_pattern(trie, root, pattern), rule))
+        if (!trie_attach(arena, trie_add_pattern(arena, root, pattern), rule))
             return false;
     return true;
 }
@@ -30,9 +30,8 @@ struct judgement {
 static void walk_paths(struct judgement *judgement, const struct trie_node *node, const char *method,
                        trie_visitor *visit)
 {
-    const struct trie *trie = &judgement->sandbox->trie;
-    trie_walk(trie, trie_find(trie, node, TAG_LITERAL, method, strlen(method)), judgement->path,
-              judgement->length, visit, judgement);
+    trie_walk(trie_find(node, TAG_LITERAL, method, strlen(method)), judgement->path, judgement->length, visit,
+              judgement);
 }
 
 static void note_grant(void *state, const struct trie_node *node, size_t left)
@@ -80,7 +79,7 @@ static struct endpoint_search search_for(struct judgement *judgement, size_t con
                                          void (*visit)(void *, const struct trie_node *))
 {
     const struct sandbox *sandbox = judgement->sandbox;
-    return (struct endpoint_search){&sandbox->trie, &sandbox->constraints[constraint].endpoints[kind],
+    return (struct endpoint_search){&sandbox->constraints[constraint].endpoints[kind],
                                     judgement->resolved->destination->port, visit, judgement};
 }
 
@@ -180,8 +179,7 @@ bool block_allows(const struct sandbox *sandbox, const struct rule *injection, c
     struct judgement judgement = {
         .sandbox = sandbox,
         .request = request,
-        .block =
-            injecting_block(&sandbox->trie, &sandbox->constraints[injection->constraint], &injection->source),
+        .block = injecting_block(&sandbox->constraints[injection->constraint], &injection->source),
     };
     return visit_all_readings(&judgement, block_allows_reading);
 }

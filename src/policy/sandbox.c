@@ -12,7 +12,6 @@ void sandbox_free(struct sandbox *sandbox)
         return;
     for (size_t i = 0; i < sandbox->constraint_count; i++)
         policy_free(sandbox->constraints[i].policy);
-    trie_release(&sandbox->trie);
     arena_release(&sandbox->arena);
     free(sandbox);
 }

@@ -5,13 +5,12 @@
  * could break that, and it is entered at the earliest place alone, which covers all later ones. */
 #include "policy/trie.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "policy/decision.h"
 
 enum {
-    FIRST_CAPACITY = 256,
+    SMALL_CAPACITY = 4, /* a table up to this size may be full */
     LONGEST_AFFIX = 32,
 };
 
@@ -28,13 +27,6 @@ struct glob_shape {
     uint8_t suffix;
     uint8_t infix;
 };
-
-void trie_release(struct trie *trie)
-{
-    free(trie->slots);
-    arena_release(&trie->arena);
-    *trie = (struct trie){0};
-}
 
 static uint64_t mix(uint64_t hash, uint64_t word)
 {
@@ -63,73 +55,76 @@ static uint64_t hash_key(const struct trie_node *parent, unsigned tag, const uns
     return mix(mix(hash, word), 0);
 }
 
-/* The slot that holds the key, or the empty one where it belongs. */
-static struct trie_slot *probe(const struct trie *trie, uint64_t hash, const struct trie_node *parent,
-                               unsigned tag, const void *key, size_t length)
+static struct trie_node *find_hashed(const struct trie_node *parent, uint64_t hash, unsigned tag,
+                                     const void *key, size_t length)
 {
-    for (size_t index = hash;; index++) {
-        struct trie_slot *slot = &trie->slots[index & (trie->capacity - 1)];
-        const struct trie_node *node = slot->node;
-        if (!node || (slot->hash == hash && node->parent == parent && node->tag == tag &&
-                      node->length == length && memcmp(node->key, key, length) == 0))
-            return slot;
+    for (size_t tried = 0; tried < parent->capacity; tried++) {
+        const struct trie_slot *slot = &parent->slots[(hash + tried) & (parent->capacity - 1)];
+        struct trie_node *node = slot->node;
+        if (!node || (slot->hash == hash && node->tag == tag && node->length == length &&
+                      memcmp(node->key, key, length) == 0))
+            return node;
     }
+    return NULL;
 }
 
-const struct trie_node *trie_find(const struct trie *trie, const struct trie_node *parent, enum trie_tag tag,
-                                  const void *key, size_t length)
+const struct trie_node *trie_find(const struct trie_node *parent, enum trie_tag tag, const void *key,
+                                  size_t length)
 {
-    if (!parent || !parent->has_children)
+    if (!parent || (tag == TAG_LITERAL && !parent->has_literals))
         return NULL;
-    return probe(trie, hash_key(parent, tag, key, length), parent, tag, key, length)->node;
+    return find_hashed(parent, hash_key(parent, tag, key, length), tag, key, length);
 }
 
-static bool make_room(struct trie *trie)
+static void place_child(struct trie_node *parent, struct trie_slot child)
 {
-    if (trie->count * 2 < trie->capacity)
+    size_t index = child.hash;
+    while (parent->slots[index & (parent->capacity - 1)].node)
+        index++;
+    parent->slots[index & (parent->capacity - 1)] = child;
+}
+
+static bool make_room(struct arena *arena, struct trie_node *parent)
+{
+    uint32_t old_capacity = parent->capacity;
+    if (parent->child_count < (old_capacity <= SMALL_CAPACITY ? old_capacity : old_capacity / 4 * 3))
         return true;
-    size_t capacity = trie->capacity ? trie->capacity * 2 : FIRST_CAPACITY;
-    struct trie_slot *slots = calloc(capacity, sizeof *slots);
+    const struct trie_slot *old = parent->slots;
+    uint32_t capacity = old_capacity ? old_capacity * 2 : 1;
+    struct trie_slot *slots = arena_allocate(arena, capacity, sizeof *slots);
     if (!slots)
         return false;
-    for (size_t i = 0; i < trie->capacity; i++) {
-        if (!trie->slots[i].node)
-            continue;
-        size_t index = trie->slots[i].hash & (capacity - 1);
-        while (slots[index].node)
-            index = (index + 1) & (capacity - 1);
-        slots[index] = trie->slots[i];
-    }
-    free(trie->slots);
-    trie->slots = slots;
-    trie->capacity = capacity;
+    parent->slots = slots;
+    parent->capacity = capacity;
+    for (size_t i = 0; i < old_capacity; i++)
+        if (old[i].node)
+            place_child(parent, old[i]);
     return true;
 }
 
-struct trie_node *trie_new_root(struct trie *trie)
+struct trie_node *trie_new_root(struct arena *arena)
 {
-    return ARENA_NEW(&trie->arena, struct trie_node);
+    return ARENA_NEW(arena, struct trie_node);
 }
 
-struct trie_node *trie_add(struct trie *trie, struct trie_node *parent, enum trie_tag tag, const void *key,
+struct trie_node *trie_add(struct arena *arena, struct trie_node *parent, enum trie_tag tag, const void *key,
                            size_t length)
 {
-    if (!parent || length > UINT16_MAX || !make_room(trie))
+    if (!parent || length > UINT16_MAX)
         return NULL;
     uint64_t hash = hash_key(parent, tag, key, length);
-    struct trie_slot *slot = probe(trie, hash, parent, tag, key, length);
-    if (slot->node)
-        return slot->node;
-    struct trie_node *node = arena_allocate(&trie->arena, 1, sizeof *node + length);
-    if (!node)
+    struct trie_node *node = find_hashed(parent, hash, tag, key, length);
+    if (node)
+        return node;
+    if (!make_room(arena, parent) || !(node = arena_allocate(arena, 1, sizeof *node + length)))
         return NULL;
     node->parent = parent;
     node->tag = (uint8_t)tag;
     node->length = (uint16_t)length;
     memcpy(node->key, key, length);
-    *slot = (struct trie_slot){hash, node};
-    trie->count++;
-    parent->has_children = true;
+    place_child(parent, (struct trie_slot){hash, node});
+    parent->child_count++;
+    parent->has_literals |= tag == TAG_LITERAL;
     return node;
 }
 
@@ -172,12 +167,12 @@ static enum trie_tag bucket_tag(const struct glob_shape *shape)
     return TAG_BUCKET + (shape->infix ? LONGEST_AFFIX + 1 : shape->prefix);
 }
 
-static struct glob_shape *add_shape(struct trie *trie, struct trie_node *parent, struct glob_shape wanted)
+static struct glob_shape *add_shape(struct arena *arena, struct trie_node *parent, struct glob_shape wanted)
 {
     for (struct glob_shape *shape = parent->shapes; shape; shape = shape->next)
         if (shape->prefix == wanted.prefix && shape->suffix == wanted.suffix && shape->infix == wanted.infix)
             return shape;
-    struct glob_shape *shape = ARENA_NEW(&trie->arena, struct glob_shape);
+    struct glob_shape *shape = ARENA_NEW(arena, struct glob_shape);
     if (!shape)
         return NULL;
     *shape = wanted;
@@ -185,18 +180,18 @@ static struct glob_shape *add_shape(struct trie *trie, struct trie_node *parent,
     return parent->shapes = shape;
 }
 
-static struct trie_node *add_glob(struct trie *trie, struct trie_node *parent, const struct component *glob)
+static struct trie_node *add_glob(struct arena *arena, struct trie_node *parent, const struct component *glob)
 {
-    struct trie_node *node = trie_add(trie, parent, TAG_GLOB, glob->text, glob->length);
+    struct trie_node *node = trie_add(arena, parent, TAG_GLOB, glob->text, glob->length);
     if (!node || node->glob)
         return node;
-    struct glob_shape *shape = add_shape(trie, parent, shape_of(glob));
+    struct glob_shape *shape = add_shape(arena, parent, shape_of(glob));
     if (!shape)
         return NULL;
     size_t skipped = shape->infix ? 1 : 0;
     char key[2 * LONGEST_AFFIX];
     size_t length = bucket_key(shape, glob->text + skipped, glob->length - skipped, key);
-    struct trie_node *bucket = trie_add(trie, parent, bucket_tag(shape), key, length);
+    struct trie_node *bucket = trie_add(arena, parent, bucket_tag(shape), key, length);
     if (!bucket)
         return NULL;
     shape->signs |= sign_of(shape, key, length);
@@ -205,59 +200,59 @@ static struct trie_node *add_glob(struct trie *trie, struct trie_node *parent, c
     return bucket->members = node;
 }
 
-struct trie_node *trie_add_pattern(struct trie *trie, struct trie_node *parent, const struct pattern *pattern)
+struct trie_node *trie_add_pattern(struct arena *arena, struct trie_node *parent,
+                                   const struct pattern *pattern)
 {
     for (size_t i = 0; parent && i < pattern->count; i++) {
         const struct component *component = &pattern->components[i];
         if (component->kind == COMPONENT_LITERAL)
-            parent = trie_add(trie, parent, TAG_LITERAL, component->text, component->length);
+            parent = trie_add(arena, parent, TAG_LITERAL, component->text, component->length);
         else if (component->kind == COMPONENT_GLOB)
-            parent = add_glob(trie, parent, component);
+            parent = add_glob(arena, parent, component);
         else if (parent->tag != TAG_ANY_DEPTH)
-            parent = parent->any_depth = trie_add(trie, parent, TAG_ANY_DEPTH, "", 0);
+            parent = parent->any_depth = trie_add(arena, parent, TAG_ANY_DEPTH, "", 0);
     }
     return parent;
 }
 
-static bool append_entry(struct trie *trie, struct trie_entry **link, const struct rule *rule, size_t most)
+static bool append_entry(struct arena *arena, struct trie_entry **link, const struct rule *rule, size_t most)
 {
     for (size_t same_kind = 0; *link; link = &(*link)->next) {
-        same_kind += (*link)->rule->source.kind == rule->source.kind;
+        same_kind += (*link)->kind == rule->source.kind;
         if (same_kind == most || (*link)->rule == rule)
             return true;
     }
-    if (!(*link = ARENA_NEW(&trie->arena, struct trie_entry)))
+    if (!(*link = ARENA_NEW(arena, struct trie_entry)))
         return false;
-    (*link)->rule = rule;
+    **link = (struct trie_entry){.rule = rule, .kind = rule->source.kind};
     return true;
 }
 
-bool trie_attach(struct trie *trie, struct trie_node *node, const struct rule *rule)
+bool trie_attach(struct arena *arena, struct trie_node *node, const struct rule *rule)
 {
     size_t most = rule_field(rule->source.kind)->effect == EFFECT_DENY ? DECISION_MAX_RULES : 1;
-    return node && append_entry(trie, &node->entries, rule, most);
+    return node && append_entry(arena, &node->entries, rule, most);
 }
 
 const struct rule *trie_entry_of(const struct trie_entry *entries, enum rule_kind kind)
 {
     for (; entries; entries = entries->next)
-        if (entries->rule->source.kind == kind)
+        if (entries->kind == kind)
             return entries->rule;
     return NULL;
 }
 
-bool trie_mark_ancestors(struct trie *trie, const struct trie_node *node, const struct rule *rule)
+bool trie_mark_ancestors(struct arena *arena, const struct trie_node *node, const struct rule *rule)
 {
     for (struct trie_node *above = node->parent; above && !trie_entry_of(above->below, rule->source.kind);
          above = above->parent)
-        if (!append_entry(trie, &above->below, rule, 1))
+        if (!append_entry(arena, &above->below, rule, 1))
             return false;
     return true;
 }
 
 /* A place in the input is the slash before a component, or `end`. */
 struct walk {
-    const struct trie *trie;
     const char *end;
     trie_visitor *visit;
     void *state;
@@ -280,11 +275,11 @@ static void try_bucket(const struct walk *walk, const struct trie_node *bucket, 
             descend(walk, child, step->name + step->length, step->entered);
 }
 
-static const struct trie_node *find_bucket(const struct walk *walk, const struct trie_node *node,
-                                           const struct glob_shape *shape, const char *name, size_t length)
+static const struct trie_node *find_bucket(const struct trie_node *node, const struct glob_shape *shape,
+                                           const char *name, size_t length)
 {
     char key[2 * LONGEST_AFFIX];
-    return trie_find(walk->trie, node, bucket_tag(shape), key, bucket_key(shape, name, length, key));
+    return trie_find(node, bucket_tag(shape), key, bucket_key(shape, name, length, key));
 }
 
 static void try_globs(const struct walk *walk, const struct trie_node *node, const struct step *step)
@@ -297,7 +292,7 @@ static void try_globs(const struct walk *walk, const struct trie_node *node, con
         for (const char *start = step->name; start <= last; start++) {
             if (!(shape->signs & sign_of(shape, start, step->length)))
                 continue;
-            const struct trie_node *bucket = find_bucket(walk, node, shape, start, step->length);
+            const struct trie_node *bucket = find_bucket(node, shape, start, step->length);
             if (bucket && (!shape->infix || memmem(step->name, step->length, start, fixed) == start))
                 try_bucket(walk, bucket, step);
         }
@@ -341,7 +336,7 @@ static bool was_reached_before(const struct trie_node *node, const char *place, 
 
 static void spread(const struct walk *walk, const struct trie_node *any_depth, const char *entered)
 {
-    if (any_depth->has_children)
+    if (any_depth->child_count > 0)
         for (const char *place = entered; place < walk->end; place = next_place(walk, place))
             descend(walk, any_depth, place, entered);
     descend(walk, any_depth, walk->end, entered);
@@ -353,7 +348,7 @@ static const struct trie_node *take_step(const struct walk *walk, const struct t
 {
     if (node->shapes)
         try_globs(walk, node, step);
-    return trie_find(walk->trie, node, TAG_LITERAL, step->name, step->length);
+    return trie_find(node, TAG_LITERAL, step->name, step->length);
 }
 
 static void descend(const struct walk *walk, const struct trie_node *node, const char *place,
@@ -364,7 +359,7 @@ static void descend(const struct walk *walk, const struct trie_node *node, const
             walk->visit(walk->state, node, (size_t)(walk->end - place));
         if (node->any_depth && !was_reached_before(node, place, entered))
             spread(walk, node->any_depth, place);
-        if (place == walk->end || !node->has_children)
+        if (place == walk->end || (!node->has_literals && !node->shapes))
             return;
         const char *next = next_place(walk, place);
         node = take_step(walk, node, &(struct step){place + 1, (size_t)(next - place - 1), entered});
@@ -372,16 +367,16 @@ static void descend(const struct walk *walk, const struct trie_node *node, const
     }
 }
 
-void trie_walk(const struct trie *trie, const struct trie_node *root, const char *path, size_t length,
-               trie_visitor *visit, void *state)
+void trie_walk(const struct trie_node *root, const char *path, size_t length, trie_visitor *visit,
+               void *state)
 {
-    descend(&(struct walk){trie, path + length, visit, state}, root, path, NULL);
+    descend(&(struct walk){path + length, visit, state}, root, path, NULL);
 }
 
-void trie_walk_name(const struct trie *trie, const struct trie_node *root, const char *name, size_t length,
-                    trie_visitor *visit, void *state)
+void trie_walk_name(const struct trie_node *root, const char *name, size_t length, trie_visitor *visit,
+                    void *state)
 {
-    struct walk walk = {trie, name + length, visit, state};
+    struct walk walk = {name + length, visit, state};
     if (root)
         descend(&walk, take_step(&walk, root, &(struct step){name, length, NULL}), walk.end, NULL);
 }

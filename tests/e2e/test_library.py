@@ -55,7 +55,8 @@ def test_exactly_the_released_symbols_are_exported(staged):
     released = sorted((SOURCE / "tests/library/symbols.txt").read_text().split())
     libraries = staged / PREFIX / OPTIONS["libdir"]
     shared = tool("nm", "-Dj", "--defined-only", libraries / "libwardcell.so").split()
-    assert sorted(name.split("@@WARDCELL_")[0] for name in shared if name.islower() or "@" in name) == released
+    exported = [name.split("@@WARDCELL_")[0] for name in shared if not name.startswith("WARDCELL_")]
+    assert sorted(exported) == released
     assert sorted(tool("nm", "-gj", "--defined-only", libraries / "libwardcell.a").split()) == released
     header = re.sub(r"/\*.*?\*/", "", (staged / PREFIX / "include/wardcell.h").read_text(), flags=re.S)
     assert sorted(re.findall(r"\b(wardcell_\w+)\(", header)) == released
@@ -73,8 +74,8 @@ def test_the_library_neither_prints_nor_exits_nor_keeps_state(staged):
 
 def test_the_header_serves_cplusplus(staged, tmp_path):
     (tmp_path / "use.cc").write_text("#include <wardcell.h>\nint main() { wardcell_policy_free(nullptr); }\n")
-    libraries = staged / PREFIX / OPTIONS["libdir"]
-    tool("c++", *STRICT, "use.cc", "-I", staged / PREFIX / "include", "-L", libraries, "-lwardcell", cwd=tmp_path)
+    places = ["-I", staged / PREFIX / "include", "-L", staged / PREFIX / OPTIONS["libdir"]]
+    tool("c++", *STRICT, "use.cc", *places, "-lwardcell", cwd=tmp_path)
 
 
 @pytest.mark.parametrize("static", [False, True], ids=["shared", "static"])
@@ -107,7 +108,8 @@ def test_each_tenant_stays_under_its_own_ceiling(box, build_example):
         assert "/shared: no grant in ceiling 'tenant'" in denied.stderr
     assert (own / "shared").read_text() == "own\n"
 
-    for directory, cause in [(other, "outside the `workspace_roots`"), (box.link(own / "link", other), "link")]:
+    link = box.link(own / "way-out", other)
+    for directory, cause in [(other, "outside the `workspace_roots`"), (link, "symbolic link")]:
         refused = run(directory, "touch ran")
         assert refused.returncode == 125 and cause in refused.stderr
     assert not (other / "ran").exists()
@@ -123,7 +125,8 @@ def test_a_second_backend_enforces_or_refuses(box, build_example):
         env { inherit "core" }
     }"""
     script = "cp input /tmp/a && cp /tmp/a out/copy && ! touch input && ! touch /new && echo $LANG$TOKEN"
-    result = box.host(backend, policy % 'env { inherit "all" }', ceiling, "sh", "-c", script, env={"TOKEN": "x"})
+    greedy = policy % 'env { inherit "all" }'
+    result = box.host(backend, greedy, ceiling, "sh", "-c", script, env={"TOKEN": "x"})
     assert result.stdout == "C.UTF-8\n"
     assert (box.workspace / "out/copy").read_text() == "text\n"
 
