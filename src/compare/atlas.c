@@ -14,7 +14,6 @@ static const enum rule_kind network_kinds[] = {RULE_ALLOW_TCP,    RULE_ALLOW_REQ
 
 void atlas_release(struct atlas *atlas)
 {
-    trie_release(&atlas->trie);
     arena_release(&atlas->arena);
 }
 
@@ -138,7 +137,7 @@ static void index_entry(struct atlas *atlas, struct entry given)
                                   : rule_field(kind)->effect == EFFECT_DENY ? &atlas->denies
                                                                             : &atlas->grants;
     const struct trie_node *node =
-        endpoints_add(&atlas->trie, endpoints, &given.rule->network.host, given.ports);
+        endpoints_add(&atlas->arena, endpoints, &given.rule->network.host, given.ports);
     void **place = node ? table_place(&atlas->entries_by_node, &atlas->arena, &node, sizeof node) : NULL;
     if (place && !*place)
         *place = ARENA_NEW(&atlas->arena, struct entries);
@@ -233,7 +232,7 @@ static void gather(void *state, const struct trie_node *node)
 static struct endpoint_search search_in(const struct endpoints *endpoints, struct gathering *gathering)
 {
     work_spend(&gathering->atlas->comparison->work, LOOKUP_WORK);
-    return (struct endpoint_search){&gathering->atlas->trie, endpoints, 0, gather, gathering};
+    return (struct endpoint_search){endpoints, 0, gather, gathering};
 }
 
 void atlas_find(struct atlas *atlas, const struct destination *destination, struct entries *entries)

@@ -25,7 +25,6 @@ struct atlas {
         LIST_OF(struct address);
     } addresses;
 
-    struct trie trie;
     struct endpoints grants;
     struct endpoints denies;
     struct endpoints locals;
