@@ -17,9 +17,9 @@ FILE_COUNT = 8000
 JOBS = {
     "compile": "for f in src/base/*.c src/guard/*.c; do cc -O2 -D_GNU_SOURCE -Isrc -c $f -o out/x.o; done",
     "grep -r": "grep -r absent-word tree || test $? = 1",
-    "tar x": "tar xf tree.tar -C out",
+    "tar x": "tar xf tree.tar -C out --no-same-owner --no-same-permissions",  # as for an ordinary user
 }
-POLICIES = {"default": [], "**/.env": ["-f", "./deny.sbx"]}
+POLICIES: dict[str, list[str]] = {"default": [], "**/.env": ["-f", "./deny.sbx"]}
 
 
 def prepare(workspace: Path) -> None:
@@ -50,8 +50,8 @@ def measure(workspace: Path, command: list[str]) -> float:
 
 
 def compare(workspace: Path, wardcell: Path, job: str, rounds: int) -> None:
-    launchers = {"outside": []} | {name: [str(wardcell), "run", *options, "--"]
-                                   for name, options in POLICIES.items()}
+    launchers: dict[str, list[str]] = {"outside": []}
+    launchers |= {name: [str(wardcell), "run", *options, "--"] for name, options in POLICIES.items()}
     times: dict[str, list[float]] = {name: [] for name in launchers}
     for _ in range(rounds):
         for name, launcher in launchers.items():

@@ -1,6 +1,8 @@
 """Tries Python statements inside a sandbox, and tells how each ended."""
 import json
 
+from harness import PATIENCE
+
 DENY_DOTENV = 'fs { deny_read ["**/.env"] }'
 
 PRELUDE = """
@@ -62,6 +64,7 @@ def expect(box, expected, *options, **settings):
 def race(box, kind, tries, rules=DENY_DOTENV):
     """Returns how many tries of tests/programs/race.c were allowed, refused, and got through."""
     box.write("open", "public")
-    result = box.run(box.programs / "race", kind, tries, options=["--read", box.programs, *box.policy(rules)])
+    result = box.run(box.programs / "race", kind, tries, options=["--read", box.programs, *box.policy(rules)],
+                     timeout=3 * PATIENCE)
     assert result.returncode == 0, result
     return tuple(map(int, result.stdout.split()))

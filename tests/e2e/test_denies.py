@@ -131,7 +131,7 @@ def test_no_route_reads_a_denied_file(box):
 
 
 def test_denied_program_cannot_be_executed_or_be_an_interpreter(box):
-    loader = next(line.split()[0] for line in box.host("ldd", "/bin/true").stdout.splitlines() if "/ld-" in line)
+    loader = next(word for word in box.host("ldd", "/bin/true").stdout.split() if "/ld-" in word)
     box.write("main.c", "int main(void) { return 0; }")
     for name, outcome in (("hidden", "EACCES"), ("plain", "ok")):
         box.mkdir(name)
@@ -175,7 +175,8 @@ def test_handle_on_a_replaced_file_stays_denied(box):
 os.dup2(os.open(".env", os.O_PATH), 3); print("held", flush=True); time.sleep(60)' &"""
     box.write(".env", "secret")
     box.write("plain", "public")
-    process = box.start_run("sh", "-c", holder + script, options=box.policy(DENY_DOTENV), stdin=subprocess.PIPE)
+    process = box.start_run("sh", "-c", holder + script, options=box.policy(DENY_DOTENV),
+                            stdin=subprocess.PIPE)
     assert {process.stdout.readline(), process.stdout.readline()} == {"held\n", "ready\n"}
     for name in (".env", "plain"):
         box.write("draft", "new").rename(box.workspace / name)
@@ -217,7 +218,8 @@ def test_inherited_input_is_writable_only_under_a_grant(box, place):
                "os.open('/dev/stdin', os.O_RDONLY | os.O_TRUNC)", "os.setxattr(0, 'user.new', b'1')"]
     options = box.policy(f'fs {{ scratch "{box.outside}" }}') if place == "scratch" else []
     with open(path) as file:
-        output = inside(box, f"print(read('/dev/stdin'), *set(map(attempt, {changes})))", *options, stdin=file)
+        output = inside(box, f"print(read('/dev/stdin'), *set(map(attempt, {changes})))", *options,
+                        stdin=file)
     assert output == ("content ok\n" if place == "workspace" else "content EACCES\n")
     assert (fingerprint(path) == before) == (place != "workspace")
 
@@ -229,8 +231,8 @@ def test_links_on_the_way_to_a_denied_file_cannot_be_swapped(box):
     box.write("prepared/key")
     expect(box, {
         "read('config/key')": "EACCES", "read('real/key')": "EACCES", "write('config/other')": "ok",
-        "attempt('os.unlink(\"middle\")'); os.symlink('prepared', 'draft'); os.rename('draft', 'middle')": "EACCES",
-        "attempt('os.mkdir(\"middle\")'); write('middle/key')": "EACCES",
+        "os.symlink('prepared', 'draft'); os.rename('draft', 'middle')": "EACCES",
+        "attempt('os.unlink(\"middle\"); os.mkdir(\"middle\")'); write('middle/key')": "EACCES",
         "os.rename('draft', 'config')": "EACCES",
         "attempt('os.unlink(\"config\"); os.mkdir(\"config\")'); write('config/key')": "EACCES",
     }, *box.policy('fs { deny_read "$WORKSPACE/config/key" }'))
@@ -328,7 +330,7 @@ def test_git_hooks_and_configuration_hold(box):
                ".git/modules/library/config", ".git/modules/library/hooks/pre-commit",
                ".git/worktrees/linked/commondir", ".git/worktrees/linked/config.worktree", ".wardcell.sbx"]
     moves = [".git", ".git/modules", ".git/modules/library", ".git/worktrees/linked", ".git/config"]
-    statements = [f"write('{target}')" for target in targets] + [f"os.rename('{move}', 'x')" for move in moves]
+    statements = [f"write('{path}')" for path in targets] + [f"os.rename('{path}', 'x')" for path in moves]
     for statement, outcome in zip(statements, outcomes(box, statements)):
         assert outcome in ("EACCES", "EROFS"), statement
     assert box.sh("git commit -qm second && git -C library commit -q --allow-empty -m second").returncode == 0
@@ -368,9 +370,9 @@ def test_log_names_the_rule_or_the_missing_grant(box):
     box.write(box.outside / "file")
     box.write(box.home / ".ssh/key")
     options = box.policy(DENY_DOTENV)
-    inside(box, f"""for statement in ["read('.env')", "read('absent/.env')", "read('absent')", "write('fine')",
-        "read('{box.outside}/file')", "write('/usr/new')", "read('{box.home}/.ssh/key')"]: attempt(statement)""",
-           *options, "--log", box.outside / "log")
+    outcomes(box, ["read('.env')", "read('absent/.env')", "read('absent')", "write('fine')",
+                   f"read('{box.outside}/file')", "write('/usr/new')", f"read('{box.home}/.ssh/key')"],
+             *options, "--log", box.outside / "log")
     records = [(record["kind"], record["target"], record["rule"] and record["rule"]["text"])
                for record in read_log(box.outside / "log")
                if record["target"].startswith(("/media/", "/usr/new"))]

@@ -26,7 +26,8 @@ def random_rules(chance, top):
     def allow():
         return chance.choice([top, f"{top}/{random_path(chance, DIRECTORIES * 2 + FILES + ['*', 'link1'])}"])
 
-    fields = [("allow_read", allow, 1), ("allow_write", allow, 1), ("deny_read", deny, 0), ("deny_write", deny, 0)]
+    fields = [("allow_read", allow, 1), ("allow_write", allow, 1),
+              ("deny_read", deny, 0), ("deny_write", deny, 0)]
     return " ".join(f'{field} "{make()}"' for field, make, least in fields
                     for _ in range(chance.randrange(least, 3)))
 

@@ -42,7 +42,8 @@ def test_cpython_gives_the_same_verdicts(box):
 @pytest.mark.every_abi
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_random_operations_end_as_they_do_outside(box, guarded, seed):
-    command = [PYTHON, "-c", (Path(__file__).parent / "file_operations.py").read_text(), seed + box.abi * 1000, 4000]
+    script = (Path(__file__).parent / "file_operations.py").read_text()
+    command = [PYTHON, "-c", script, seed + box.abi * 1000, 4000]
     native = box.host(*command, cwd=box.mkdir("tree")).stdout
     box.host("rm", "-rf", "tree")
     # Logging takes every open the long way round.
@@ -63,8 +64,8 @@ def test_program_that_is_not_dumpable(box, guarded):
         "read('/proc/self/maps'); read('/proc/self/cwd/file')": "ok",
         "write('.env')": "EACCES",
     }, *guarded, setup="checked(libc.prctl(4, 0, 0, 0, 0))")
-    result = box.sh("ssh-keygen -qt ed25519 -N '' -f key && ssh-agent -a agent sh -c 'ssh-add key; ssh-add -l'",
-                    *guarded)
+    result = box.sh("ssh-keygen -qt ed25519 -N '' -f key && "
+                    "ssh-agent -a agent sh -c 'ssh-add key; ssh-add -l'", *guarded)
     assert "ED25519" in result.stdout, result
 
 
@@ -149,9 +150,10 @@ def test_call_happens_once_under_signals(box):
 def test_stopping_the_guard_only_delays_calls(box, guarded):
     process = box.start_run(PYTHON, "-c", """import os
 print(flush=True)
-print({os.close(file) or file for file in (os.open("/dev/null", 0) for _ in range(3000))})""", options=guarded)
+files = (os.open("/dev/null", os.O_RDONLY) for _ in range(3000))
+print({os.close(file) or file for file in files})""", options=guarded)
     process.stdout.readline()
-    init = os.pidfd_open(int(Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()[0]))
+    init = os.pidfd_open(int(Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text()))
     with contextlib.suppress(ProcessLookupError):
         for turn in itertools.cycle([signal.SIGSTOP, signal.SIGCONT]):
             signal.pidfd_send_signal(init, turn)
@@ -205,7 +207,8 @@ def test_state_is_the_callers(box, guarded):
         "checked(libc.linkat(0, b'/dev/fd/%d' % file, AT_FDCWD, b'.env', AT_SYMLINK_FOLLOW))": "EACCES",
         "checked(libc.linkat(0, b'/dev/fd/%d' % file, AT_FDCWD, b'named', AT_SYMLINK_FOLLOW))": "ok",
         "assert read('named') == 'unnamed'": "ok",
-        "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (999, 999)); os.truncate('named', 999)": "ok",
+        "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (999, 999))": "ok",
+        "os.truncate('named', 999)": "ok",
         "os.truncate('named', 1000)": "EFBIG",
     }, *guarded)
 
@@ -238,9 +241,13 @@ def test_guard_does_not_open_its_own_entries(box, guarded):
               "os.open('mem', os.O_RDONLY, dir_fd=os.open('/proc/{0}', os.O_PATH))",
               "read('/dev/fd/%d' % os.open('/proc/{0}/maps', os.O_PATH))",
               "os.symlink('/proc/{0}/maps', 'link{0}'); read('link{0}')"]
-    # The guard's first thread is the second task in the sandbox, and the command the third.
-    expect(box, {route.format(task): outcome for route in routes
-                 for task, outcome in ((1, "EACCES"), (2, "EACCES"), (3, "ok"))}, *guarded)
+    # Init's threads have entries that a listing of /proc leaves out.
+    setup = """
+thread = next(n for n in range(2, 99) if os.path.exists(f"/proc/{n}") and str(n) not in os.listdir("/proc"))
+own = os.getpid()"""
+    expect(box, {f'exec(f"{route.format(task)}")': outcome for route in routes
+                 for task, outcome in (("1", "EACCES"), ("{thread}", "EACCES"), ("{own}", "ok"))},
+           *guarded, setup=setup)
 
 
 def test_guard_does_not_lend_its_right_to_trace(box, guarded):
@@ -255,8 +262,8 @@ closed, opened = start(0), start(1)
 def as_sibling(path):
     assert subprocess.run(["sh", "-c", f": <{path}"], stderr=subprocess.DEVNULL).returncode == 0
 """
-    routes = ["read(f'/proc/{%s}/maps')", "os.listdir(f'/proc/{%s}/cwd')", "os.open(f'/proc/{%s}/mem', os.O_RDONLY)",
-              "os.open(f'/proc/{%s}/exe', os.O_RDONLY)"]
+    routes = ["read(f'/proc/{%s}/maps')", "os.listdir(f'/proc/{%s}/cwd')",
+              "os.open(f'/proc/{%s}/mem', os.O_RDONLY)", "os.open(f'/proc/{%s}/exe', os.O_RDONLY)"]
     expected = {route % name: outcome for route in routes
                 for name, outcome in (("closed", "EACCES"), ("opened", "ok"))}
     expected |= {"as_sibling(f'/proc/{opened}/mem')": "false", "as_sibling(f'/proc/{opened}/maps')": "ok"}

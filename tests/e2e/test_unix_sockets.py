@@ -95,8 +95,8 @@ def test_host_socket_cannot_be_given_an_allowed_name(box, serve):
         "os.symlink('../private/stream', 'run/stream'); connect('run/stream')": "EACCES",
         "os.rename('private/stream', 'private/moved')": "ok",
         "connect('private/moved')": "EACCES",
-        "own = socket.socket(socket.AF_UNIX); own.bind('own'); own.listen(); os.rename('own', 'run/own')": "ok",
-        "connect('run/own')": "ok",
+        "own = socket.socket(socket.AF_UNIX); own.bind('own'); own.listen()": "ok",
+        "os.rename('own', 'run/own'); connect('run/own')": "ok",
     }, *box.policy('net { allow_unix ["$WORKSPACE/run"] }'), setup=SETUP)
     assert saw_nothing(server)
 
