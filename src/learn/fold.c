@@ -67,37 +67,34 @@ bool directory_is_shared(const struct lesson *lesson, const char *directory)
 struct folding {
     struct lesson *lesson;
     struct arena arena;
-    struct table by_path[QUERY_KIND_COUNT]; /* to the real path */
+    struct table paths[QUERY_KIND_COUNT];
 };
 
 static bool index_grant(struct folding *folding, const struct grant *grant)
 {
     void **place =
-        table_place(&folding->by_path[grant->kind], &folding->arena, grant->path, strlen(grant->path));
+        table_place(&folding->paths[grant->kind], &folding->arena, grant->path, strlen(grant->path));
     if (place)
-        *place = (void *)grant->real;
+        *place = folding;
     return place;
 }
 
-/* Where a grant of the first `length` bytes of `path` leads, if there is one that permits `kind`. */
-static const char *granted(const struct folding *folding, enum query_kind kind, const char *path,
-                           size_t length)
+/* Whether a grant of exactly the first `length` bytes of `path` permits `kind`. */
+static bool granted(const struct folding *folding, enum query_kind kind, const char *path, size_t length)
 {
-    const char *real = table_find(&folding->by_path[kind], path, length);
-    return real || kind != QUERY_READ ? real : table_find(&folding->by_path[QUERY_WRITE], path, length);
+    return table_find(&folding->paths[kind], path, length) ||
+           (kind == QUERY_READ && table_find(&folding->paths[QUERY_WRITE], path, length));
 }
 
+/* A link below another grant is in view anyway, and the next round grants what it leads to. */
 static bool is_redundant(const struct folding *folding, const struct grant *grant)
 {
     size_t length = strlen(grant->path);
     if (grant->kind == QUERY_READ && granted(folding, QUERY_WRITE, grant->path, length))
         return true;
-    while (length-- > 1) {
-        const char *above =
-            grant->path[length] == '/' ? granted(folding, grant->kind, grant->path, length) : NULL;
-        if (above && path_covers(above, grant->real))
+    while (length-- > 1)
+        if (grant->path[length] == '/' && granted(folding, grant->kind, grant->path, length))
             return true;
-    }
     return false;
 }
 
@@ -136,7 +133,6 @@ static enum status try_folding(struct folding *folding, struct grants *grants, s
                                size_t used, struct error *error)
 {
     AUTO_FREE char *real = used >= FOLD_LEAST_ALL_USED ? realpath(directory.path, NULL) : NULL;
-    directory.real = real;
     if (!real || is_redundant(folding, &directory) || directory_is_shared(folding->lesson, real))
         return STATUS_OK;
     if (exposes_nothing(folding, &directory, false))

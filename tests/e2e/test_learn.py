@@ -7,7 +7,7 @@ import socket
 
 import pytest
 
-from harness import IS_ROOT, PYTHON, read_log
+from harness import IS_ROOT, PYTHON, mount, read_log
 
 OUTPUT = "/media/outside/learned.sbx"
 
@@ -152,6 +152,20 @@ def test_links_and_interpreters_come_along(box):
     script = "~/tool; cat setting"
     assert learn(box, script) == [f"allow_read {path}" for path in (shell, "~/hop", "~/marker", "~/tool")]
     needs_the_fragment(box, script)
+
+
+def test_a_link_in_a_granted_directory_needs_its_target_and_no_rule_of_its_own(box):
+    box.link(box.outside / "listed/link", box.write(box.outside / "target"))
+    script = "ls /media/outside/listed; cat /media/outside/listed/link"
+    assert learn(box, script) == ["allow_read /media/outside/listed", "allow_read /media/outside/target"]
+    needs_the_fragment(box, script)
+
+
+def test_a_home_directory_in_scratch_space_is_learned_too(box):
+    mount("empty", "/tmp", "tmpfs", 0)
+    environment = {"HOME": box.write("/tmp/home/notes").parent}
+    assert learn(box, "cat ~/notes", env=environment) == ["allow_read ~/notes"]
+    needs_the_fragment(box, "cat ~/notes", env=environment)
 
 
 def test_a_socket_is_learned(box):
