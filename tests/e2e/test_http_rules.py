@@ -236,6 +236,28 @@ def test_limits_on_a_head(internet):
     assert statuses(inside.exchange(get(b"/?" + b"a" * 60_000, *[b"A: " + b"a" * 60] * 990))) == [200]
 
 
+def test_streams_past_the_limit_are_refused(internet):
+    server = internet.mock(version="2")
+    inside = internet.inside(EVERYTHING)
+
+    async def client():
+        connection = await inside.connect(version="2")
+        # All are opened before the gateway's settings are read.
+        streams = []
+        for _ in range(257):
+            streams.append(connection.new_stream())
+            connection.state.send_headers(streams[-1].number, [
+                (":method", "PUT"), (":scheme", "https"), (":authority", "a.test"), (":path", "/")])
+        await connection.flush()
+        with pytest.raises(Broken, match="REFUSED_STREAM|^7$"):
+            await streams.pop().head()
+        for stream in streams:
+            await stream.end()
+        return [(await stream.response()).status for stream in streams]
+    assert drive(client()) == [200] * 256
+    assert len(server.requests) == 256
+
+
 @pytest.mark.parametrize("version, server_version", [("1.1", "1.1"), ("2", "1.1"), ("2", "2")])
 def test_injection_replaces_the_clients_field_where_its_block_allows(internet, version, server_version):
     secure, plain = internet.mock(version=server_version), internet.mock(secure=False)
@@ -278,7 +300,9 @@ def test_a_bad_upstream_certificate_is_refused_with_its_reason(box, internet, fa
         response = fetch(inside, "GET", "/private/a", version=version)
         assert response.status == 502
         assert reason in response.head.get("x-wardcell-error") and reason.encode() in response.content
-    assert (server.connections, server.received) == (2, b"")
+    result = box.run("curl", "-sf", "https://a.test/", options=internet.policy(EVERYTHING))
+    assert "a.test:443" in result.stderr and "certificate was refused" in result.stderr, result
+    assert (server.connections, server.received) == (3, b"")
 
 
 def test_verification_is_reused_only_for_the_name_that_it_was_done_for(internet):

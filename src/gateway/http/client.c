@@ -1,5 +1,6 @@
 /* Takes a client from its first byte to a link that speaks HTTP, or refuses it. */
 #include "gateway/http/hosts.h"
+#include "gateway/http/judge.h"
 #include "gateway/http/opening.h"
 #include "gateway/http/session.h"
 
@@ -8,21 +9,9 @@ static const uint8_t alert_unrecognised_name[] = {21, 3, 3, 0, 2, 2, 112};
 static const uint8_t alert_no_protocol[] = {21, 3, 3, 0, 2, 2, 120};
 static const uint8_t alert_internal_error[] = {21, 3, 3, 0, 2, 2, 80};
 
-/* Records that the client wanted more of the endpoint than inspected HTTP. */
-static void record_refusal(const struct link *link)
-{
-    const struct connection *connection = link->session->connection;
-    struct decision decision = connection->decision;
-    if (decision.verdict == VERDICT_ALLOW)
-        decision = (struct decision){.reason = REASON_INSPECTED};
-    char target[DESTINATION_TEXT_SIZE];
-    destination_format(connection->resolved.destination, target);
-    gateway_record(connection->gateway, QUERY_TCP, target, &decision);
-}
-
 static void refuse(struct link *link, const void *answer, size_t length)
 {
-    record_refusal(link);
+    judge_connection(link->session, REASON_INSPECTED);
     wire_send(&link->wire, answer, length);
     link_close(link);
 }
@@ -87,7 +76,7 @@ static void advance_handshake(struct link *link)
     if (!SSL_is_init_finished(wire->tls)) {
         /* Most often the client does not trust the gateway's authority, and needs a tunnel. */
         if (wire->tls_error)
-            record_refusal(link);
+            judge_connection(link->session, REASON_INSPECTED);
         if (wire->ended)
             link_close(link);
     } else if (tls_chose_http2(wire)) {
@@ -110,6 +99,6 @@ void client_advance(struct link *link)
 
 void client_time_out(struct link *link)
 {
-    record_refusal(link);
+    judge_connection(link->session, REASON_INSPECTED);
     link_abort(link, NULL);
 }

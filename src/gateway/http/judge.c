@@ -173,3 +173,14 @@ void judge_request(struct exchange *exchange)
         session->server = named;
     allow(exchange, &request, &decision);
 }
+
+void judge_connection(const struct session *session, enum reason reason)
+{
+    const struct connection *connection = session->connection;
+    struct decision decision = connection->decision;
+    if (decision.verdict == VERDICT_ALLOW)
+        decision = (struct decision){.reason = reason};
+    char target[DESTINATION_TEXT_SIZE];
+    destination_format(connection->resolved.destination, target);
+    gateway_record(connection->gateway, QUERY_TCP, target, &decision);
+}

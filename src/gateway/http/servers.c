@@ -1,4 +1,5 @@
 /* Finds each allowed request a link to the server. Nothing is dialled until there is such a request. */
+#include "gateway/http/judge.h"
 #include "gateway/http/session.h"
 
 static void fail_waiting(struct session *session, const char *problem, bool all)
@@ -49,6 +50,9 @@ void server_advance_handshake(struct link *link)
         link->session->server_has_http1 |= !is_http2;
         link_start(link, is_http2 ? &http2 : &http1);
     } else if (link->wire.ended) {
+        /* Many clients hide the content of a 502. */
+        if (SSL_get_verify_result(link->wire.tls) != X509_V_OK)
+            judge_connection(link->session, REASON_UNVERIFIED);
         link->other_version = tls_refused_protocols(&link->wire);
         tls_append_failure(&link->problem, &link->wire);
         link_close(link);
