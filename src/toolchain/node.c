@@ -4,7 +4,6 @@
 #include "toolchain/survey.h"
 
 #define NPM "npm --logs-max=0 --no-update-notifier --cache=/dev/shm/cache"
-#define BEARER "Bearer ${env.NPM_REGISTRY_TOKEN}"
 
 static const char ask_settings[] = NPM " config list --json";
 static const char ask_default[] = "env -i PATH=\"$PATH\" HOME=\"$HOME\" " NPM
@@ -20,7 +19,7 @@ static bool survey_project(struct survey *survey, const char *directory)
     FOR_EACH(setting, &npmrc)
         if (strcmp(setting->key, "registry") == 0 || string_ends_with(setting->key, ":registry"))
             survey_registry(survey, setting->value,
-                            (struct registry){purpose, FROM_PROJECT, .authorization = BEARER});
+                            (struct registry){purpose, FROM_PROJECT, .login = LOGIN_BEARER});
 
     /* Yarn 1 fetches from wherever its lock file says. */
     file = survey_format(survey, "%syarn.lock", directory);
@@ -39,7 +38,7 @@ static void append_scopes(struct survey *survey, const struct settings *settings
             continue;
         const char *purpose = survey_format(survey, "npm's registry for @%s", scope);
         const char *url = survey_registry(survey, setting->value,
-                                          (struct registry){purpose, FROM_USER, .authorization = BEARER});
+                                          (struct registry){purpose, FROM_USER, .login = LOGIN_BEARER});
         if (url)
             text_format(npmrc, "@%s:registry=%s\n", scope, url);
     }
@@ -55,7 +54,7 @@ static const char *survey_main_registry(struct survey *survey, const struct sett
     }
     struct strings usual = survey_split(survey, survey_ask(survey, ask_default), "\n");
     enum registry_source source = strings_contain(&usual, url) ? FROM_DEFAULT : FROM_USER;
-    url = survey_registry(survey, url, (struct registry){"npm's registry", source, .authorization = BEARER});
+    url = survey_registry(survey, url, (struct registry){"npm's registry", source, .login = LOGIN_BEARER});
     return source == FROM_USER ? url : NULL;
 }
 

@@ -121,16 +121,22 @@ static bool may_be_local(const struct survey *survey, const struct destination *
     return strcmp(destination->name, "localhost") == 0 || survey->local_addresses.count > 0;
 }
 
-static void append_injection(struct text *block, const struct endpoint *endpoint)
+/* Each host has a variable of its own, so that one host's login is not offered to another. */
+static void append_injection(struct survey *survey, struct text *block, const struct endpoint *endpoint,
+                             const char *label)
 {
+    static const char *const schemes[] = {
+        [LOGIN_BASIC] = "Basic ", [LOGIN_BEARER] = "Bearer ", [LOGIN_BARE] = ""};
     const struct registry *registry = endpoint->private;
     if (!registry || !registry->url.secure)
         return;
-    text_format(block, "  # %s, export %s and uncomment this. Programs inside never see it.\n",
-                endpoint->had_credentials ? "Its URL held a login. To use it" : "If it needs a login",
-                registry->authorization ? "the token" : "base64 of user:password");
-    text_format(block, "  # inject_headers { Authorization \"%s\" }\n",
-                registry->authorization ? registry->authorization : "Basic ${env.REGISTRY_LOGIN}");
+    const char *variable = registry->token_variable;
+    if (!variable)
+        variable = survey_format(survey, "LOGIN_%s", survey_capitals(survey, label));
+    text_format(block, "  # To log in, export %s and uncomment this. It is hidden inside.\n",
+                registry->login == LOGIN_BASIC ? "base64 of user:password" : "the token");
+    text_format(block, "  # inject_headers { Authorization \"%s${env.%s}\" }\n", schemes[registry->login],
+                variable);
 }
 
 static void append_endpoint(struct survey *survey, struct text *policy, const struct endpoint *endpoint)
@@ -154,7 +160,7 @@ static void append_endpoint(struct survey *survey, struct text *policy, const st
     }
     text_format(&block, "allow_http \"%s\" {\n", label);
     append_list(&block, "  allow_requests", &endpoint->requests);
-    append_injection(&block, endpoint);
+    append_injection(survey, &block, endpoint, label);
     text_append(&block, "}\n");
 
     separate(policy);

@@ -1,5 +1,4 @@
 /* The registries of cargo. Its stable releases cannot print their configuration, so the files are read. */
-#include <ctype.h>
 #include <string.h>
 
 #include "config/host.h"
@@ -25,10 +24,7 @@ static const char *cargo_home(struct survey *survey)
 
 static const char *registry_variable(struct survey *survey, const char *name, const char *ending)
 {
-    char capitals[SURVEY_MAX_NAME + 1] = {0};
-    for (size_t i = 0; name[i] && i < SURVEY_MAX_NAME; i++)
-        capitals[i] = isalnum((unsigned char)name[i]) ? (char)toupper(name[i]) : '_';
-    return survey_format(survey, "CARGO_REGISTRIES_%s_%s", capitals, ending);
+    return survey_format(survey, "CARGO_REGISTRIES_%s_%s", survey_capitals(survey, name), ending);
 }
 
 /* An index says where its crates are, and cargo keeps that answer. Returns whether it has one. */
@@ -80,13 +76,13 @@ static const char *add_index(struct survey *survey, const char *index, struct re
 
 static const char *add_user_index(struct survey *survey, const char *name, const char *index)
 {
-    return add_index(
-        survey, index,
-        (struct registry){
-            survey_format(survey, "cargo's registry %s", name),
-            FROM_USER,
-            .authorization = survey_format(survey, "${env.%s}", registry_variable(survey, name, "TOKEN")),
-        });
+    return add_index(survey, index,
+                     (struct registry){
+                         survey_format(survey, "cargo's registry %s", name),
+                         FROM_USER,
+                         LOGIN_BARE,
+                         registry_variable(survey, name, "TOKEN"),
+                     });
 }
 
 static void add_named_registry(struct survey *survey, const char *name, const char *index)
@@ -169,8 +165,7 @@ static bool survey_project(struct survey *survey, const char *file)
     FOR_EACH(setting, &settings)
         if (survey_name_in(survey, setting->key, "registries.", ".index") ||
             survey_name_in(survey, setting->key, "source.", ".registry"))
-            add_index(survey, setting->value,
-                      (struct registry){purpose, FROM_PROJECT, .authorization = "${env.CARGO_TOKEN}"});
+            add_index(survey, setting->value, (struct registry){purpose, FROM_PROJECT, .login = LOGIN_BARE});
     return find_replacement(survey, &settings);
 }
 

@@ -1,5 +1,6 @@
 #include "toolchain/survey.h"
 
+#include <ctype.h>
 #include <limits.h>
 #include <sha2.h>
 #include <stdarg.h>
@@ -221,6 +222,15 @@ const char *survey_name_in(struct survey *survey, const char *key, const char *p
         return NULL;
     const char *name = survey_format(survey, "%.*s", (int)(strlen(key) - strlen(suffix)), key);
     return name_is_plain(name) ? name : NULL;
+}
+
+const char *survey_capitals(struct survey *survey, const char *name)
+{
+    char *capitals = arena_copy(survey->arena, name);
+    survey_check(survey, capitals);
+    for (char *next = capitals; next && *next; next++)
+        *next = isalnum((unsigned char)*next) ? (char)toupper(*next) : '_';
+    return capitals ? capitals : "";
 }
 
 struct strings survey_split(struct survey *survey, const char *text, const char *separators)

@@ -20,10 +20,18 @@ enum registry_source {
     FROM_PROJECT,
 };
 
+/* How a registry takes its Authorization header. */
+enum login {
+    LOGIN_BASIC,
+    LOGIN_BEARER,
+    LOGIN_BARE,
+};
+
 struct registry {
     const char *purpose; /* such as "npm's registry" */
     enum registry_source source;
-    const char *authorization; /* the header value to suggest; NULL for Basic */
+    enum login login;
+    const char *token_variable; /* that the tool itself reads; may be NULL */
     bool is_git;
     struct url url;
 };
@@ -98,6 +106,8 @@ const char *survey_side_file(struct survey *survey, const char *name, const stru
 bool name_is_plain(const char *name);
 /* The plain name between `prefix` and `suffix` in a key, or NULL. */
 const char *survey_name_in(struct survey *survey, const char *key, const char *prefix, const char *suffix);
+/* A name as part of a variable's: in capitals, with underscores for all else but digits. */
+const char *survey_capitals(struct survey *survey, const char *name);
 /* The pieces of `text` between any of `separators`. `text` may be NULL. */
 struct strings survey_split(struct survey *survey, const char *text, const char *separators);
 

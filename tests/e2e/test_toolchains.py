@@ -67,7 +67,7 @@ def test_npm(box, mirror):
 
     assert hosts(init(box)) == {"mirror.test:443", "scoped.test:443"}
     uncomment_injection(box, "scoped.test")
-    box.env["NPM_REGISTRY_TOKEN"] = SECRET
+    box.env["LOGIN_SCOPED_TEST_443"] = SECRET
     assert succeed(box, "npm install && npm test").endswith("\n42\n")
 
     shutil.rmtree(box.workspace / "node_modules")
@@ -104,7 +104,7 @@ def test_python(box, mirror):
 
     assert hosts(init(box)) == {"mirror.test:443"}
     uncomment_injection(box, "mirror.test")
-    box.env["REGISTRY_LOGIN"] = encoded(LOGIN)
+    box.env["LOGIN_MIRROR_TEST_443"] = encoded(LOGIN)
     succeed(box, "python3 -m venv --without-pip --system-site-packages .venv")
     succeed(box, ".venv/bin/python -m pip install .")
     assert succeed(box, ".venv/bin/python -c 'import app; print(app.answer)'") == "42\n"
