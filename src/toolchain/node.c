@@ -39,8 +39,8 @@ static void append_scopes(struct survey *survey, const struct settings *settings
         const char *purpose = survey_format(survey, "npm's registry for @%s", scope);
         const char *url = survey_registry(survey, setting->value,
                                           (struct registry){purpose, FROM_USER, .login = LOGIN_BEARER});
-        if (url)
-            text_format(npmrc, "@%s:registry=%s\n", scope, url);
+        /* Without a line, npm would ask the main registry, where anyone may own the scope. */
+        text_format(npmrc, "@%s:registry=%s\n", scope, url ? url : "https://left-out.invalid/");
     }
 }
 

@@ -3,6 +3,10 @@
 
 #include "toolchain/survey.h"
 
+enum {
+    INDEX_FIELDS = 32
+};
+
 /* No command of pip's prints its merged options or its file host. Without pip, venv's copy answers. */
 static const char ask_pip[] =
     "python3 -c '\n"
@@ -74,19 +78,21 @@ static bool survey_pip(struct survey *survey, const struct settings *pip)
     return uses_default;
 }
 
+/* Whether an index's table, whose few settings are neighbours, sets a flag. */
+static bool index_has(const struct settings *uv, const struct setting *index, const char *flag)
+{
+    size_t place = index - uv->items;
+    for (size_t i = place > INDEX_FIELDS ? place - INDEX_FIELDS : 0;
+         i < uv->count && i <= place + INDEX_FIELDS; i++)
+        if (uv->items[i].table == index->table && string_ends_with(uv->items[i].key, flag))
+            return strcmp(uv->items[i].value, "true") == 0;
+    return false;
+}
+
 static bool is_main_uv_index(const struct settings *uv, const struct setting *index, const char *key)
 {
-    if (strcmp(key, "index.url") != 0)
-        return IS_AMONG(key, uv_main_keys);
-    /* The settings of one table are neighbours. */
-    const struct setting *other = index;
-    for (int step = 0; step < SETTINGS_MAX_DEPTH && other > uv->items && other[-1].table == index->table;
-         step++)
-        other--;
-    for (int step = 0; step < 2 * SETTINGS_MAX_DEPTH && other < uv->items + uv->count; step++, other++)
-        if (other->table == index->table && string_ends_with(other->key, "index.default"))
-            return strcmp(other->value, "true") == 0;
-    return false;
+    return strcmp(key, "index.url") == 0 ? index_has(uv, index, "index.default")
+                                         : IS_AMONG(key, uv_main_keys);
 }
 
 /* Returns whether the file chooses uv's main index. */
@@ -142,6 +148,9 @@ static void survey_uv(struct survey *survey, bool project_chooses)
         survey_read_user(survey, "/etc/uv/uv.toml", settings_read_toml, &uv);
     FOR_EACH(setting, &uv) {
         bool is_main = is_main_uv_index(&uv, setting, setting->key);
+        /* A variable would offer an explicit index for every package. */
+        if (index_has(&uv, setting, "index.explicit"))
+            continue;
         if (is_main ? !project_chooses : IS_AMONG(setting->key, uv_extra_keys))
             survey_set(survey, is_main ? "UV_DEFAULT_INDEX" : "UV_INDEX",
                        add_index(survey, setting->value, "uv's index"), is_main ? NULL : " ");

@@ -81,7 +81,7 @@ static const char *add_user_index(struct survey *survey, const char *name, const
                          survey_format(survey, "cargo's registry %s", name),
                          FROM_USER,
                          LOGIN_BARE,
-                         registry_variable(survey, name, "TOKEN"),
+                         .token_variable = registry_variable(survey, name, "TOKEN"),
                      });
 }
 

@@ -169,8 +169,7 @@ const char *survey_registry(struct survey *survey, const char *url, struct regis
         SURVEY_APPEND(survey, &survey->registries, registry);
     }
     if (registry.url.path_withheld && registry.source == FROM_USER)
-        survey_note(survey,
-                    "The path of %s may hold a token, so the tool inside is not told of it: add it here.",
+        survey_note(survey, "The path of %s may hold a token, so the tool inside is not told of it.",
                     registry.purpose);
     return registry.url.path_withheld ? NULL : registry.url.text;
 }

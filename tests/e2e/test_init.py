@@ -92,6 +92,9 @@ def test_uv_is_told_of_the_users_indexes(box):
         [[index]]
         url = "https://extra.test/simple"
         [[index]]
+        url = "https://explicit.test/simple"
+        explicit = true
+        [[index]]
         default = true
         url = "https://user:{SECRET}@main.test/simple"
     """)
@@ -147,6 +150,14 @@ def test_no_credential_is_copied(box, url, inside):
     box.write(".npmrc", f"@a:registry={url}\n_authToken={SECRET}\n")
     init(box)
     assert variables(box).get("npm_config_registry") == inside
+
+
+def test_a_scope_that_is_left_out_does_not_fall_to_the_main_registry(box):
+    box.write("package.json")
+    box.write(box.home / ".npmrc",
+              f"registry=https://mirror.test/\n@corp:registry=https://scoped.test/{SECRET}-4f9a1c7e/\n")
+    assert "may hold a token" in init(box)
+    assert succeed(box, "npm config get @corp:registry") == "https://left-out.invalid/\n"
 
 
 def test_only_the_user_can_open_a_private_address(box):
