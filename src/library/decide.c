@@ -18,8 +18,10 @@ static enum status start_denied(wardcell_decision *decision, struct error *error
 
 static void cite(const wardcell_sandbox *sandbox, const struct decision *inner, wardcell_decision *decision)
 {
+    /* Its place gives a rule's id without fetching the rule from memory. */
+    const struct rule *first = sandbox_rule(sandbox->core, 0);
     for (size_t i = 0; i < inner->rule_count && decision->rule_count < COUNT_OF(decision->rules); i++)
-        decision->rules[decision->rule_count++] = &sandbox->rules[inner->rules[i]->id];
+        decision->rules[decision->rule_count++] = &sandbox->rules[inner->rules[i] - first];
 }
 
 /* `allowed` is the public verdict if the inner one allows. */

@@ -74,14 +74,18 @@ static enum status enter_directory(struct path_runtime *runtime, char real[PATH_
     return STATUS_OK;
 }
 
-/* The ceilings judged the roots as text, so a link in one could lead out of their limits. */
+/* The ceilings judged the roots as text, so a link in one could lead out of their limits. A link that was
+ * there only while the paths were located counts too. */
 static enum status check_roots(const struct located *located, struct error *error)
 {
     FOR_EACH(root, &path_context_runtime(located->context)->workspaces) {
         char real[PATH_MAX];
         if (!realpath(*root, real))
             return error_system(error, "cannot use the workspace root %s", *root);
-        if (strcmp(real, *root) != 0)
+        bool has_link = strcmp(real, *root) != 0;
+        FOR_EACH(link, &located->links)
+            has_link |= path_covers(link->path, *root);
+        if (has_link)
             return error_set(error, STATUS_INVALID,
                              "the workspace root `%s` goes through a symbolic link: give its real path",
                              *root);

@@ -72,6 +72,8 @@ const struct trie_node *injecting_block(const struct indexed_constraint *indexed
                                         const struct rule_source *source);
 /* Whether the allow_http block that holds an injection allows every reading of a request. */
 bool block_allows(const struct sandbox *sandbox, const struct rule *injection, const struct request *request);
+/* The part of decide_connection() that asks for no grant. */
+struct decision screen_connection(const struct sandbox *sandbox, const struct resolved *resolved);
 /* Appends the names of the variables in one injection that are not in `names` yet. */
 bool injection_append_variables(const struct rule *rule, struct arena *arena, struct strings *names) MUST_USE;
 

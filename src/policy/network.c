@@ -158,26 +158,30 @@ static struct decision reasons_to_inspect(const struct sandbox *sandbox, const s
     return decision;
 }
 
+struct decision screen_connection(const struct sandbox *sandbox, const struct resolved *resolved)
+{
+    if (!is_well_formed(resolved))
+        return (struct decision){.reason = REASON_NEVER};
+    if (sandbox->external[BOUNDARY_NETWORK])
+        return (struct decision){.verdict = VERDICT_EXTERNAL};
+    struct decision decision = {0};
+    for (size_t i = 0; i < sandbox->constraint_count; i++) {
+        struct endpoint_search denies =
+            search_for(sandbox, i, RULE_DENY_TCP, resolved->destination->port, cite_denies, &decision);
+        endpoints_find_denies(&denies, resolved);
+    }
+    return decision.rule_count > 0 ? decision : (struct decision){.verdict = VERDICT_ALLOW};
+}
+
 struct decision decide_connection(const struct sandbox *sandbox, const struct resolved *resolved,
                                   enum passage *passage)
 {
     const struct destination *destination = resolved->destination;
     if (passage)
         *passage = PASSAGE_NONE;
-    if (!is_well_formed(resolved))
-        return (struct decision){.reason = REASON_NEVER};
-    if (sandbox->external[BOUNDARY_NETWORK])
-        return (struct decision){.verdict = VERDICT_EXTERNAL};
-
-    struct decision decision = {0};
-    for (size_t i = 0; i < sandbox->constraint_count; i++) {
-        struct endpoint_search denies =
-            search_for(sandbox, i, RULE_DENY_TCP, destination->port, cite_denies, &decision);
-        endpoints_find_denies(&denies, resolved);
-    }
-    if (decision.rule_count > 0)
+    struct decision decision = screen_connection(sandbox, resolved);
+    if (decision.verdict != VERDICT_ALLOW)
         return decision;
-
     decision = (struct decision){.verdict = VERDICT_ALLOW, .reason = REASON_GRANTED};
     for (size_t i = 0; i < sandbox->constraint_count; i++) {
         const struct rule *tcp = find_grant(sandbox, i, RULE_ALLOW_TCP, destination);

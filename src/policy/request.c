@@ -147,7 +147,9 @@ static bool visit_all_readings(struct judgement *judgement, reading_visitor *vis
 struct decision decide_request(const struct sandbox *sandbox, const struct resolved *resolved,
                                const struct request *request)
 {
-    struct decision connection = decide_connection(sandbox, resolved, NULL);
+    /* The grant for a request is one for its connection too, so only answers need the whole decision. */
+    struct decision connection = resolved->answer_count > 0 ? decide_connection(sandbox, resolved, NULL)
+                                                            : screen_connection(sandbox, resolved);
     if (connection.verdict == VERDICT_EXTERNAL || connection.reason == REASON_DENY_RULE ||
         connection.reason == REASON_NEVER)
         return connection;

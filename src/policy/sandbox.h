@@ -38,7 +38,7 @@ const struct constraint *sandbox_constraint(const struct sandbox *sandbox, size_
 /* The roots that the composition named, each once; NULL if it left them to the path context. */
 const struct strings *sandbox_workspaces(const struct sandbox *sandbox);
 bool sandbox_is_external(const struct sandbox *sandbox, enum boundary boundary);
-/* NULL if no rule has that id. */
+/* NULL if no rule has that id. The rules lie in one array, in the order of their ids. */
 const struct rule *sandbox_rule(const struct sandbox *sandbox, uint32_t id);
 
 /* The form in which a sandbox travels to another Wardcell process. Decoding validates every rule again. */

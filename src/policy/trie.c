@@ -30,8 +30,13 @@ struct glob_shape {
 
 static uint64_t mix(uint64_t hash, uint64_t word)
 {
-    hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
-    return hash ^ hash >> 32;
+    __extension__ unsigned __int128 product = (unsigned __int128)(hash ^ word) * 0x9e3779b97f4a7c15U;
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+static uint32_t literal_sign(const unsigned char *key, size_t length)
+{
+    return UINT32_C(1) << (length > 0 ? key[0] + 7 * length : 0) % 32;
 }
 
 /* The parent's address seeds the hash, so a policy's author cannot choose names that collide. */
@@ -52,7 +57,7 @@ static uint64_t hash_key(const struct trie_node *parent, unsigned tag, const uns
     } else if (length > 0) {
         word = (uint64_t)key[0] << 16 | (uint64_t)key[length / 2] << 8 | key[length - 1];
     }
-    return mix(mix(hash, word), 0);
+    return mix(hash, word);
 }
 
 static struct trie_node *find_hashed(const struct trie_node *parent, uint64_t hash, unsigned tag,
@@ -71,7 +76,7 @@ static struct trie_node *find_hashed(const struct trie_node *parent, uint64_t ha
 const struct trie_node *trie_find(const struct trie_node *parent, enum trie_tag tag, const void *key,
                                   size_t length)
 {
-    if (!parent || (tag == TAG_LITERAL && !parent->has_literals))
+    if (!parent || (tag == TAG_LITERAL && !(parent->literal_signs & literal_sign(key, length))))
         return NULL;
     return find_hashed(parent, hash_key(parent, tag, key, length), tag, key, length);
 }
@@ -124,7 +129,7 @@ struct trie_node *trie_add(struct arena *arena, struct trie_node *parent, enum t
     memcpy(node->key, key, length);
     place_child(parent, (struct trie_slot){hash, node});
     parent->child_count++;
-    parent->has_literals |= tag == TAG_LITERAL;
+    parent->literal_signs |= tag == TAG_LITERAL ? literal_sign(key, length) : 0;
     return node;
 }
 
@@ -180,6 +185,13 @@ static struct glob_shape *add_shape(struct arena *arena, struct trie_node *paren
     return parent->shapes = shape;
 }
 
+static bool is_ascii(const char *text)
+{
+    while (*text && !(*text & 0x80))
+        text++;
+    return !*text;
+}
+
 static struct trie_node *add_glob(struct arena *arena, struct trie_node *parent, const struct component *glob)
 {
     struct trie_node *node = trie_add(arena, parent, TAG_GLOB, glob->text, glob->length);
@@ -196,6 +208,9 @@ static struct trie_node *add_glob(struct arena *arena, struct trie_node *parent,
         return NULL;
     shape->signs |= sign_of(shape, key, length);
     node->glob = glob;
+    /* Bytes beyond ASCII could be part of one character in the glob, and of another in the name. */
+    node->bucket_decides = !shape->infix && length + 1 == glob->length && glob->text[shape->prefix] == '*' &&
+                           is_ascii(glob->text);
     node->next = bucket->members;
     return bucket->members = node;
 }
@@ -271,7 +286,7 @@ static void descend(const struct walk *walk, const struct trie_node *node, const
 static void try_bucket(const struct walk *walk, const struct trie_node *bucket, const struct step *step)
 {
     for (const struct trie_node *child = bucket ? bucket->members : NULL; child; child = child->next)
-        if (component_matches(child->glob, step->name, step->length))
+        if (child->bucket_decides || component_matches(child->glob, step->name, step->length))
             descend(walk, child, step->name + step->length, step->entered);
 }
 
@@ -359,7 +374,7 @@ static void descend(const struct walk *walk, const struct trie_node *node, const
             walk->visit(walk->state, node, (size_t)(walk->end - place));
         if (node->any_depth && !was_reached_before(node, place, entered))
             spread(walk, node->any_depth, place);
-        if (place == walk->end || (!node->has_literals && !node->shapes))
+        if (place == walk->end || (!node->literal_signs && !node->shapes))
             return;
         const char *next = next_place(walk, place);
         node = take_step(walk, node, &(struct step){place + 1, (size_t)(next - place - 1), entered});

@@ -1,4 +1,5 @@
 /* A sandbox as bytes. Rules travel as they were written, and the receiver parses and composes them again. */
+#include "base/path.h"
 #include "policy/internal.h"
 
 enum {
@@ -27,8 +28,12 @@ static void put_strings(struct text *bytes, const struct strings *strings)
 static enum status take_roots(struct cursor *bytes, struct arena *arena, struct strings *roots,
                               struct error *error)
 {
-    for (uint32_t count = cursor_integer(bytes, 4); count > 0; count--)
-        TRY(roots_append(arena, roots, cursor_string(bytes), "root", error));
+    for (uint32_t count = cursor_integer(bytes, 4); count > 0 && !bytes->failed; count--) {
+        const char *root = arena_copy(arena, cursor_string(bytes));
+        if (!root || !LIST_APPEND(arena, roots, root))
+            return error_no_memory(error);
+        bytes->failed |= !path_is_clean(root);
+    }
     return STATUS_OK;
 }
 

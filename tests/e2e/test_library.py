@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, SOURCE, STAGE
+from harness import BUILD, SOURCE, STAGE, mount
 
 OPTIONS = {
     option["name"]: option["value"]
@@ -113,6 +113,15 @@ def test_each_tenant_stays_under_its_own_ceiling(box, build_example):
         refused = run(directory, "touch ran")
         assert refused.returncode == 125 and cause in refused.stderr
     assert not (other / "ran").exists()
+
+
+@pytest.mark.skipif(PREFIX == "usr", reason="the test would hide the system's own files")
+def test_the_static_library_runs_the_installed_helper(box, build_example):
+    command = [build_example("tenant", static=True), box.workspace, box.workspace, 'fragment "a" {}', "true"]
+    mount("empty", f"/{PREFIX}", "tmpfs", 0)
+    assert "cannot start the helper" in box.host(*command, check=False).stderr
+    mount(STAGE / "installed" / PREFIX, f"/{PREFIX}")
+    assert box.host(*command).stderr == ""
 
 
 def test_a_second_backend_enforces_or_refuses(box, build_example):

@@ -1,5 +1,6 @@
 /* Spawning: what a caller can rely on, and then many threads that share one sandbox. */
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -180,6 +181,35 @@ static void unread_denials_never_hold_a_command_up(void)
     CHECK(count > 0 && count + missed == 2000);
 }
 
+/* The test's network namespace has only its loopback, and nothing answers the allowed request. */
+static void network_rules_hold(void)
+{
+    int server = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0);
+    struct sockaddr_in address = {
+        .sin_family = AF_INET, .sin_port = htons(8080), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    CHECK(bind(server, (struct sockaddr *)&address, sizeof address) == 0 && listen(server, 1) == 0);
+    compose("fragment \"a\" { net { allow_http \"localhost:8080\" { allow_requests \"GET /a\" } } }", NULL);
+    wardcell_process *process;
+    expect_output(start_piped("curl -so /dev/null -w %{http_code} localhost:8080/b",
+                              (wardcell_spawn_options){0}, &process),
+                  "403");
+    finish(process);
+    CHECK(poll(&(struct pollfd){.fd = server, .events = POLLIN}, 1, 0) == 0);
+    process = start("curl localhost:8080/a", (wardcell_spawn_options){0});
+    CHECK(poll(&(struct pollfd){.fd = server, .events = POLLIN}, 1, 60000) == 1);
+    close(server);
+    finish(process);
+}
+
+static void a_cache_needs_a_state_directory(void)
+{
+    compose("fragment \"a\" { fs { cache \"/var/kept\" } }", NULL);
+    expect_refusal((wardcell_spawn_options){0}, WARDCELL_UNSUPPORTED, "cache");
+    wardcell_spawn_options options = {.state_directory = getenv("HOME")};
+    CHECK(finish(start("echo exit 9 > /var/kept/script", options)).exit_status == 0);
+    CHECK(finish(start(". /var/kept/script", options)).exit_status == 9);
+}
+
 static void failures_name_their_cause(void)
 {
     expect_refusal((wardcell_spawn_options){.arguments = LIST("no-such-program")}, WARDCELL_SYSTEM,
@@ -228,9 +258,14 @@ static void threads_share_a_sandbox(void)
 int main(int count, char **arguments)
 {
     static void (*const tests[])(void) = {
-        only_what_was_chosen_is_inherited, commands_end_on_request,
-        a_command_ends_with_its_caller,    the_caller_may_ignore_its_children,
-        failures_name_their_cause,         unread_denials_never_hold_a_command_up,
+        only_what_was_chosen_is_inherited,
+        commands_end_on_request,
+        a_command_ends_with_its_caller,
+        the_caller_may_ignore_its_children,
+        failures_name_their_cause,
+        unread_denials_never_hold_a_command_up,
+        network_rules_hold,
+        a_cache_needs_a_state_directory,
         threads_share_a_sandbox,
     };
     CHECK(count == 2 && getcwd(directory, sizeof directory));
