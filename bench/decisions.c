@@ -1,7 +1,8 @@
 /* Times file and request decisions through the public header, and loading, as the number of rules grows.
  *
- * Nine tenths of the rules are in the request and the rest in a ceiling. Three tenths are denies, all with
- * wildcards. The queries are drawn from the whole policy. */
+ * Nine tenths of the rules are in the request and the rest in a ceiling; three tenths are denies with
+ * wildcards. The large policy gets the same 1,000 queries as the small one. Then it gets 1,000 that are
+ * spread over all of it, which also measures the processor's caches. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -14,11 +15,15 @@ enum {
     SAMPLES = 31,
     TEXT_SIZE = 128,
     RULES_A_HOST = 50,
+    SMALL = 10000,
+    LARGE = 100000,
+    VARIANTS = 3, /* of each kind of decision */
 };
 
 struct subject {
     bool asks_requests;
     size_t rule_count;
+    size_t asked_count; /* the queries are drawn from this many rules */
     wardcell_sandbox *sandbox;
     wardcell_context *context;
     char hosts[QUERIES][TEXT_SIZE];
@@ -112,7 +117,7 @@ static void load(struct subject *subject)
     subject->load_seconds = cpu_seconds() - start;
 
     for (size_t i = 0; i < QUERIES; i++) {
-        size_t number = (i * 7919) % subject->rule_count;
+        size_t number = (i * 7919) % subject->asked_count;
         name_host(number, subject->hosts[i]);
         snprintf(subject->targets[i], TEXT_SIZE, rows[subject->asks_requests][number % 10].query,
                  number / RULES_A_HOST, number);
@@ -144,24 +149,26 @@ static int compare(const void *left, const void *right)
 
 int main(void)
 {
-    static struct subject subjects[4];
-    for (size_t i = 0; i < 4; i++) {
-        subjects[i].asks_requests = i >= 2;
-        subjects[i].rule_count = i % 2 ? 100000 : 10000;
+    static struct subject subjects[2 * VARIANTS];
+    for (size_t i = 0; i < 2 * VARIANTS; i++) {
+        subjects[i].asks_requests = i >= VARIANTS;
+        subjects[i].rule_count = i % VARIANTS == 0 ? SMALL : LARGE;
+        subjects[i].asked_count = i % VARIANTS == 2 ? LARGE : SMALL;
         load(&subjects[i]);
     }
     /* In turns, so that a noisy moment hits all alike. */
     for (size_t sample = 0; sample < SAMPLES; sample++)
-        for (size_t i = 0; i < 4; i++)
+        for (size_t i = 0; i < 2 * VARIANTS; i++)
             subjects[i].samples[sample] = nanoseconds_a_decision(&subjects[i]);
 
-    printf("decision   rules  median ns  ratio  denied  load ms\n");
-    for (size_t i = 0; i < 4; i++) {
+    printf("decision   rules  queries  median ns  ratio  denied  load ms\n");
+    for (size_t i = 0; i < 2 * VARIANTS; i++) {
         struct subject *subject = &subjects[i];
         qsort(subject->samples, SAMPLES, sizeof *subject->samples, compare);
         double median = subject->samples[SAMPLES / 2];
-        printf("%-8s %7zu %10.0f %6.2f %6zu%% %8.1f\n", subject->asks_requests ? "request" : "file",
-               subject->rule_count, median, median / subjects[i - i % 2].samples[SAMPLES / 2],
+        printf("%-8s %7zu %8s %10.0f %6.2f %6zu%% %8.1f\n", subject->asks_requests ? "request" : "file",
+               subject->rule_count, subject->asked_count == SMALL ? "same" : "spread", median,
+               median / subjects[i - i % VARIANTS].samples[SAMPLES / 2],
                subject->denied * 100 / (PASSES * QUERIES), subject->load_seconds * 1e3);
         wardcell_context_free(subject->context);
         wardcell_sandbox_free(subject->sandbox);

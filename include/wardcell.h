@@ -420,7 +420,8 @@ typedef struct wardcell_spawn_options {
     const char *directory;        /* absolute; NULL for the context's current directory */
     const int *streams;           /* three descriptors: input, output and error. -1 or NULL is /dev/null */
     double timeout_seconds;       /* 0 for none */
-    /* Holds `cache` directories, and must be out of the sandbox's reach. A loaded policy has the user's. */
+    /* Holds caches and the certificate authority for HTTP rules, and must be out of the sandbox's reach. NULL
+     * is the user's, which is known to a loaded policy and to a discovered context. */
     const char *state_directory;
     const char *helper; /* the absolute path of wardcell-spawn; NULL for the installed one */
 

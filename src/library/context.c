@@ -41,14 +41,15 @@ static bool list_roots(wardcell_context *context)
 }
 
 static enum status bind_context(const wardcell_sandbox *sandbox, struct path_runtime runtime,
-                                wardcell_context **context, struct error *error)
+                                const char *state_directory, wardcell_context **context, struct error *error)
 {
     CLEANUP(wardcell_context_free_pointer) wardcell_context *created = calloc(1, sizeof *created);
     if (!created)
         return error_no_memory(error);
     created->sandbox = library_hold(sandbox);
     created->given = runtime;
-    if (!keep_runtime(&created->arena, &created->given))
+    if (!keep_runtime(&created->arena, &created->given) ||
+        (state_directory && !(created->state_directory = arena_copy(&created->arena, state_directory))))
         return error_no_memory(error);
     TRY(path_context_new(sandbox->core, &created->given, NULL, &created->core, error));
     if (!list_roots(created) || !view_paths(created))
@@ -63,7 +64,7 @@ static enum status create(const wardcell_sandbox *sandbox, const wardcell_runtim
     REQUIRE_RESULT(context, error);
     REQUIRE(sandbox, error);
     REQUIRE_OPTIONS(runtime, error);
-    return bind_context(sandbox, library_runtime(runtime), context, error);
+    return bind_context(sandbox, library_runtime(runtime), NULL, context, error);
 }
 
 wardcell_status wardcell_context_new(const wardcell_sandbox *sandbox, const wardcell_runtime *runtime,
@@ -92,7 +93,7 @@ static enum status discover(const wardcell_sandbox *sandbox, const char *directo
             return error_set(error, STATUS_INVALID,
                              "the workspace root `%s` goes through a symbolic link: give its real path",
                              *root);
-    return bind_context(sandbox, runtime.paths, context, error);
+    return bind_context(sandbox, runtime.paths, runtime.state_directory, context, error);
 }
 
 wardcell_status wardcell_context_discover(const wardcell_sandbox *sandbox, const char *directory,

@@ -32,7 +32,8 @@ struct wardcell_sandbox {
 struct wardcell_context {
     struct arena arena;
     wardcell_sandbox *sandbox;
-    struct path_runtime given; /* before narrowing, and with the environment: what a spawned helper gets */
+    struct path_runtime given;   /* before narrowing, and with the environment: what a spawned helper gets */
+    const char *state_directory; /* the user's, if the runtime was discovered */
     struct path_context *core;
     wardcell_path *paths;
     struct strings roots[WARDCELL_ROOT_CURRENT + 1];

@@ -10,6 +10,7 @@
 #include "library/library.h"
 #include "library/order.h"
 #include "library/start.h"
+#include "policy/network.h"
 #include "system/channel.h"
 
 enum {
@@ -134,6 +135,21 @@ static enum status check_options(const wardcell_spawn_options *options, struct e
     return options->helper ? path_check_given(options->helper, "helper", error) : STATUS_OK;
 }
 
+/* The user's is named only where it is needed, since a sandbox that can read it is refused. */
+static enum status choose_state_directory(const wardcell_context *context, const char **directory,
+                                          struct error *error)
+{
+    const struct sandbox *core = context->sandbox->core;
+    if (*directory ||
+        (!sandbox_may_inspect(core) && sandbox_constraint(core, 0)->by_kind[RULE_CACHE].count == 0))
+        return STATUS_OK;
+    *directory =
+        context->sandbox->state_directory ? context->sandbox->state_directory : context->state_directory;
+    return *directory ? STATUS_OK
+                      : error_set(error, STATUS_INVALID,
+                                  "`cache` and HTTP rules need `state_directory` in the options");
+}
+
 static enum status write_order(const wardcell_context *context, const wardcell_spawn_options *options,
                                struct text *bytes, struct error *error)
 {
@@ -141,8 +157,7 @@ static enum status write_order(const wardcell_context *context, const wardcell_s
         .sandbox = context->sandbox->core,
         .runtime = context->given,
         .arguments = (char *const *)options->arguments,
-        .state_directory =
-            options->state_directory ? options->state_directory : context->sandbox->state_directory,
+        .state_directory = options->state_directory,
         .timeout_seconds = (uint32_t)options->timeout_seconds,
         .wants_denials = options->on_denial,
         .report_ungranted = options->report_ungranted,
@@ -152,6 +167,7 @@ static enum status write_order(const wardcell_context *context, const wardcell_s
         order.timeout_microseconds = 1 + (uint32_t)((options->timeout_seconds - order.timeout_seconds) * 1e6);
     if (options->directory)
         order.runtime.current = options->directory;
+    TRY(choose_state_directory(context, &order.state_directory, error));
     order_encode(&order, bytes);
     return text_status(bytes, error);
 }

@@ -100,32 +100,35 @@ static enum status check_request_path(const char *path, struct error *error)
     return STATUS_OK;
 }
 
+/* How many bytes at the start of a pattern go together: a whole class, or one. */
+static size_t unit_length(const char *path)
+{
+    const char *close = *path == '[' ? pattern_class_end(path) : NULL;
+    return close ? (size_t)(close + 1 - path) : 1;
+}
+
 /* A request must match both as sent and decoded. So that a rule with a space or an accent can match at all,
  * it stands for both spellings. A deny is decoded further, since that only denies more. */
 static void append_decoded(struct text *decoded, const char *path, bool deny)
 {
-    for (size_t left = strlen(path); left > 0;) {
-        int byte = ascii_escaped_byte(path, left);
-        bool decodes = byte == ' ' || byte >= 0x80 || (byte > 0 && deny && !strchr(",]", byte));
-        if (!decodes)
-            text_append_bytes(decoded, path, 1);
+    for (size_t size; *path; path += size) {
+        int byte = ascii_escaped_byte(path, strnlen(path, 3));
+        bool decodes = byte == ' ' || byte >= 0x80 || (byte > 0 && deny);
+        size = decodes ? 3 : unit_length(path);
+        if (decodes)
+            text_format(decoded, strchr("*?[]{},", byte) ? "[%c]" : "%c", ascii_lower((char)byte));
         else
-            text_format(decoded, strchr("*?[{}", byte) ? "[%c]" : "%c",
-                        deny ? ascii_lower((char)byte) : byte);
-        path += decodes ? 3 : 1;
-        left -= decodes ? 3 : 1;
+            text_append_bytes(decoded, path, size);
     }
 }
 
 static void append_encoded(struct text *encoded, const char *path)
 {
-    for (const char *class_end = NULL; *path; path++) {
-        if (*path == '[' && (!class_end || path > class_end))
-            class_end = pattern_class_end(path);
-        if ((*path & 0x80) && (!class_end || path > class_end))
+    for (; *path; path += unit_length(path)) {
+        if (*path & 0x80)
             text_format(encoded, "%%%02X", (unsigned char)*path);
         else
-            text_append_bytes(encoded, path, 1);
+            text_append_bytes(encoded, path, unit_length(path));
     }
 }
 

@@ -204,10 +204,14 @@ static void network_rules_hold(void)
 static void a_cache_needs_a_state_directory(void)
 {
     compose("fragment \"a\" { fs { cache \"/var/kept\" } }", NULL);
-    expect_refusal((wardcell_spawn_options){0}, WARDCELL_UNSUPPORTED, "cache");
     wardcell_spawn_options options = {.state_directory = getenv("HOME")};
     CHECK(finish(start("echo exit 9 > /var/kept/script", options)).exit_status == 0);
     CHECK(finish(start(". /var/kept/script", options)).exit_status == 9);
+    CHECK(finish(start("test ! -e /var/kept/script", (wardcell_spawn_options){0})).exit_status == 0);
+    wardcell_context_free(context);
+    ok(wardcell_context_new(sandbox, &(wardcell_runtime){.size = sizeof(wardcell_runtime)}, &context,
+                            &error));
+    expect_refusal((wardcell_spawn_options){0}, WARDCELL_INVALID, "`state_directory`");
 }
 
 static void failures_name_their_cause(void)

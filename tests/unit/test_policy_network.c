@@ -163,6 +163,19 @@ static void no_reading_may_be_denied(void **state)
                      {"http a.test PUT /a", REASON_GRANTED});
 }
 
+static void a_deny_covers_every_escaped_byte_decoded(void **state)
+{
+    (void)state;
+    for (int byte = '!'; byte <= '~'; byte++) {
+        if (byte == '#' || byte == '?')
+            continue;
+        AUTO_ARENA struct arena arena = {0};
+        assert_decisions(arena_format(&arena, "allow_tcp *:*\ndeny_requests * * /a%%%02Xz/{c,d}", byte),
+                         {arena_format(&arena, "http a.test GET /a%cz/c", byte), REASON_DENY_RULE},
+                         {"http a.test GET /az/c", REASON_GRANTED});
+    }
+}
+
 static size_t count_injections(const char *rules, const char *method, const char *target)
 {
     AUTO_COMPOSED struct composed composed = composed_from(rules);
@@ -220,6 +233,7 @@ int main(void)
         cmocka_unit_test(methods_and_paths_match),
         cmocka_unit_test(every_reading_must_be_allowed),
         cmocka_unit_test(no_reading_may_be_denied),
+        cmocka_unit_test(a_deny_covers_every_escaped_byte_decoded),
         cmocka_unit_test(an_injection_follows_its_block_and_every_ceiling),
         cmocka_unit_test(an_injected_value_is_expanded_as_text),
     };
