@@ -103,7 +103,7 @@ runs. A valid policy may still draw warnings, which leave the status at 0:
 - a grant through a link that is not followed;
 - a ceiling that allows *$WORKSPACE* and has no *workspace_roots*;
 - a path with an invisible character;
-- a fragment that nothing selects, or a *without* that removes nothing;
+- a fragment that nothing selects (an error if it has a deny), or a *without* that removes nothing;
 - a _.git_ file whose repository does not point back.
 
 To find cancelled and cut grants, it tries each grant's most general members,
@@ -172,12 +172,29 @@ only on a command that you trust.
 
 ## init
 
-Detects the project's toolchains, and writes a _.wardcell.sbx_ for them.
-Package registries are taken from each tool's own configuration, and can be read
-but not published to. An existing file is kept.
+Looks for Node.js, Python, Rust, Go and Java projects in the workspace root and
+the directories right below it, and writes and prints a commented
+_.wardcell.sbx_ for them. An existing file is kept. *-w* selects another
+workspace.
+
+Package registries get *GET* and *HEAD*, so nothing can be published. They come
+from your own npm, pip, Go and Maven, and from cargo's and uv's configuration.
+Each tool is asked in a sandbox that cannot read the project, write, or connect.
+Where a host cannot be learnt, as for Gradle, or for the downloads of a cargo
+that has fetched nothing yet, a commented line says what to fill in.
+
+Your mirrors get *allow_local* if their addresses are not public, and variables
+that point the tool at them. npm's scopes, cargo's source replacement and
+Maven's settings need a file instead, which *init* writes below
+_~/.local/share/wardcell/mirrors/_. It holds no credential and serves only this
+machine. A URL's user, password and query are never copied, nor is a path that
+looks like a token; a commented *inject_headers* line shows how to log in.
+
+A host that only the project's files name is marked and reported. It is left
+commented out if it could lead to a private address.
 
 *--print*
-	Only print the policy.
+	Print the policy and write the mirror files, but not _.wardcell.sbx_.
 
 ## trust
 
@@ -217,7 +234,7 @@ are missing.
 [[ 124
 :[ The timeout ended it
 |  125
-:  Wardcell failed, or was misused, and nothing ran
+:  Wardcell failed or was misused, and nothing ran; or it had to end the run, and said why
 |  126
 :  The command cannot be executed
 |  127

@@ -351,8 +351,16 @@ WARDCELL=1, PWD and the settings for certificates, unless they are denied.
 	Denies reading _.env_ anywhere, and its usual variants such as _.env.local_
 	and _.env.production_. Templates such as _.env.example_ stay readable.
 
-*node*, *python*, *rust*, *go*, *java*, *ssh*
-	What each of these tools needs. *wardcell init* chooses among the first five.
+*node*, *python*, *rust*, *go*, *java*
+	Read toolchains in the home directory, such as nvm's, pyenv's and rustup's,
+	and give each workspace package caches of its own. They grant no host, and
+	no configuration file that may hold a credential. Install toolchains and
+	global programs outside. *wardcell init* chooses among these.
+
+*ssh*
+	Connects to your ssh agent, so the sandbox can use every key in it on the
+	hosts that *allow_tcp* grants. _~/.ssh_ stays denied, its _config_ and
+	_known_hosts_ too; *wardcell list ssh* shows how to give git your host keys.
 
 *git*
 	Writes *$GIT_DIRS* and reads the user's git configuration, so that commits
@@ -364,6 +372,10 @@ WARDCELL=1, PWD and the settings for certificates, unless they are denied.
 	setting a branch's upstream, adding a worktree, initialising a submodule. Do
 	those outside. In a submodule, a branch named _config_ or _hooks_ cannot be
 	written either.
+
+	Protected paths add the target of a hook that is a link, and git's records of
+	worktrees outside the workspace, which it would take for deleted and prune.
+	*git gc* can fail on those; name such a worktree with *-w* to work in it.
 
 	It does not cover a repository that is created during the run, nor files in
 	the tree that the existing configuration points to, as with *core.hooksPath*

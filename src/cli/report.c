@@ -101,6 +101,11 @@ static void print_denial(const struct sandbox *sandbox, const struct denial *den
 
 void report_print_summary(const struct report *report)
 {
+    if (report->missed_network)
+        print_line(
+            stderr,
+            "wardcell: the command tried to use the network, and the policy grants none. "
+            "`--log FILE` names the hosts, and `wardcell init` grants a project's package registries.");
     if (report->count == 0)
         return;
     print_line(stderr, "wardcell: the command failed after %s:",

@@ -21,6 +21,7 @@ struct report {
     } latest[SUMMARY_SIZE];
     size_t count;
     bool dropped_some;
+    bool missed_network;
 };
 
 #define AUTO_REPORT __attribute__((cleanup(report_release)))

@@ -2,7 +2,9 @@
 #include "cli/run.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "cli/output.h"
 #include "cli/report.h"
@@ -32,6 +34,7 @@ int run_loaded(const struct loaded *loaded, struct launch_options options)
     options.environment = environ;
     options.state_directory = loaded->config.runtime.state_directory;
     options.answers = loaded->answers;
+    options.leave_teardown = true;
     options.observer.warning = warn;
 
     struct error error;
@@ -48,6 +51,29 @@ static void release_streams(void *state)
     AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_CLOEXEC);
     if (null < 0 || dup2(null, STDIN_FILENO) < 0 || dup2(null, STDOUT_FILENO) < 0)
         print_warning("pipes stay open until the run ends: cannot use /dev/null: %s", strerror(errno));
+}
+
+/* A shell leaves a loop or a script at Ctrl-C only if its child dies of the signal. It shows that as 130. */
+static void die_of_interrupt(void)
+{
+    sigset_t interrupt;
+    sigemptyset(&interrupt);
+    sigaddset(&interrupt, SIGINT);
+    raise(SIGINT);
+    sigprocmask(SIG_UNBLOCK, &interrupt, NULL);
+}
+
+/* A log that is one of the caller's descriptors needs protecting only if a file is behind it. */
+static bool protect_log(const char *log, struct arena *arena, struct strings *paths)
+{
+    char real[PATH_MAX];
+    struct stat info;
+    if (!report_is_stream(log))
+        return LIST_APPEND(arena, paths, log);
+    if (!realpath(log, real) || stat(real, &info) < 0 || !S_ISREG(info.st_mode))
+        return true;
+    const char *copy = arena_copy(arena, real);
+    return copy && LIST_APPEND(arena, paths, copy);
 }
 
 static bool parse_seconds(const char *text, double *seconds)
@@ -76,8 +102,7 @@ static int run(struct invocation *invocation)
                                "a standard stream is closed, and /dev/null cannot stand in for it");
     if (!load_options_read(invocation, &options))
         return failure_status(invocation);
-    if (log && !report_is_stream(log) &&
-        !LIST_APPEND(&invocation->arena, &options.config.protected_paths, log))
+    if (log && !protect_log(log, &invocation->arena, &options.config.protected_paths))
         return command_misused(invocation, "out of memory");
     if (!load_with(&options, &loaded))
         return failure_status(invocation);
@@ -87,7 +112,12 @@ static int run(struct invocation *invocation)
         return command_fail(invocation, &error);
     launch.observer =
         (struct launch_observer){.state = &report, .started = release_streams, .record = report_record};
+    struct launch_ending ending = {0};
+    launch.ending = &ending;
     int exit_status = run_loaded(&loaded, launch);
+    report.missed_network = ending.missed_network;
+    if (ending.interrupted)
+        die_of_interrupt();
     if (exit_status != 0 && !option_given(invocation, "quiet"))
         report_print_summary(&report);
     return exit_status;

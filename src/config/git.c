@@ -147,8 +147,28 @@ static bool is_inside(const struct search *search, const char *path)
 /* A common directory vouches for a worktree by holding it as worktrees/NAME. */
 static bool holds_worktree(struct search *search, const char *common, const char *directory)
 {
-    return same(join(search, common, "worktrees"), checked(search, path_parent(search->arena, directory))) &&
-           type_of(join(search, common, "HEAD")) != 0;
+    return same(join(search, common, "worktrees"), checked(search, path_parent(search->arena, directory)));
+}
+
+static bool is_named(const char *path, const char *name)
+{
+    return path && strcmp(strrchr(path, '/') + 1, name) == 0;
+}
+
+/* An earlier run could write files that point back, in its workspace and in much of its git directory. What
+ * it must not gain so is a directory above the hooks and configuration that it was denied. */
+static bool may_be_git_directory(struct search *search, const char *directory)
+{
+    return type_of(join(search, directory, "HEAD")) != 0 && type_of(join(search, directory, ".git")) == 0 &&
+           !is_named(directory, "worktrees") && !is_named(directory, "modules");
+}
+
+static bool points_back(struct search *search, const char *directory)
+{
+    if (is_named(checked(search, path_parent(search->arena, directory)), "worktrees") &&
+        worktree_points_back(search, directory))
+        return true;
+    return strstr(directory, "/modules/") && submodule_points_back(search, directory);
 }
 
 static bool add_repository(struct search *search, const char *directory)
@@ -156,13 +176,13 @@ static bool add_repository(struct search *search, const char *directory)
     if (!directory)
         return false;
     if (!is_inside(search, directory) &&
-        !(type_of(join(search, directory, "HEAD")) != 0 &&
-          (worktree_points_back(search, directory) || submodule_points_back(search, directory))))
+        !(may_be_git_directory(search, directory) && points_back(search, directory)))
         return false;
     add(search, &search->layout->directories, directory);
     const char *common = resolve(search, directory, read_file(search, directory, "commondir"));
     if (common && (is_inside(search, common) ||
-                   (!is_inside(search, directory) && holds_worktree(search, common, directory))))
+                   (!is_inside(search, directory) && holds_worktree(search, common, directory) &&
+                    may_be_git_directory(search, common))))
         add(search, &search->layout->directories, common);
     return true;
 }
@@ -191,7 +211,7 @@ static void add_submodule_pointers(struct search *search, const char *directory,
     }
 }
 
-/* Linked worktrees that are kept inside the project. */
+/* The repository's linked worktrees, inside the project or not. */
 static void add_worktree_pointers(struct search *search, const char *directory)
 {
     struct directory_entries entries = {0};
@@ -205,6 +225,8 @@ static void add_worktree_pointers(struct search *search, const char *directory)
         if (pointer && is_inside(search, pointer) && string_ends_with(pointer, "/.git") &&
             type_of(pointer) == S_IFREG)
             add_pointer(search, pointer);
+        else if (pointer)
+            add(search, &search->layout->other_worktrees, worktree);
     }
 }
 
@@ -229,10 +251,11 @@ enum status git_discover(const char *root, struct arena *arena, struct git_layou
         /* Denies then cover the link's name too, so that it cannot be pointed elsewhere. */
         add(&search, &layout->directories, marker);
     }
+    size_t known = layout->directories.count;
     if (!add_repository(&search, directory))
         add(&search, &layout->ignored, marker);
-    else
-        add_worktree_pointers(&search, directory);
+    for (size_t i = known; i < layout->directories.count; i++)
+        add_worktree_pointers(&search, layout->directories.items[i]);
     add_submodule_pointers(&search, root, 0);
     return search.status;
 }

@@ -45,6 +45,18 @@ static enum status add_configuration(const struct runtime *runtime, const struct
     return STATUS_OK;
 }
 
+static enum status add_git(const struct git_layout *git, struct arena *arena, struct strings *paths,
+                           struct error *error)
+{
+    FOR_EACH(directory, &git->directories)
+        TRY(add_links(path_join(arena, *directory, "hooks"), arena, paths, error));
+    /* A worktree that is out of sight looks deleted, and git would prune its index and its logs. */
+    FOR_EACH(worktree, &git->other_worktrees)
+        if (!strings_contain(&git->directories, *worktree))
+            TRY(strings_add(arena, paths, *worktree, error));
+    return STATUS_OK;
+}
+
 static enum status deny_all(enum rule_kind kind, const struct strings *paths, struct policy *request,
                             struct error *error)
 {
@@ -67,6 +79,7 @@ enum status protect_paths(const struct runtime *runtime, const struct shelves *s
     TRY(add_configuration(runtime, shelves, &arena, &paths, error));
     FOR_EACH(root, &runtime->paths.workspaces)
         TRY(strings_add(&arena, &paths, path_join(&arena, *root, WORKSPACE_FILE), error));
+    TRY(add_git(&runtime->git, &arena, &paths, error));
     FOR_EACH(file, files)
         TRY(strings_add(&arena, &paths, *file, error));
     TRY(deny_all(RULE_DENY_WRITE, &paths, request, error));

@@ -230,6 +230,23 @@ void layers_lower_ceilings(struct catalogue *catalogue, struct document *documen
                  "a ceiling file must hold a `ceiling \"name\" { ... }` block");
 }
 
+static bool holds_deny(const struct node *block)
+{
+    FOR_EACH_CHILD(child, block)
+        if (child->kind == NODE_FIELD ? string_starts_with(child->text, "deny")
+                                      : child->kind == NODE_BLOCK && holds_deny(child))
+            return true;
+    return false;
+}
+
+static bool unit_has_deny(const struct unit *unit)
+{
+    FOR_EACH(block, &unit->blocks)
+        if (holds_deny(*block))
+            return true;
+    return false;
+}
+
 void layers_check_unused(struct catalogue *catalogue, struct diagnostics *warnings)
 {
     AUTO_LOWERING struct lowering lowering = {.diagnostics = catalogue->diagnostics, .kept = KEEP_NOTHING};
@@ -242,8 +259,10 @@ void layers_check_unused(struct catalogue *catalogue, struct diagnostics *warnin
                 continue;
             lower_unit(&lowering, *unit);
             struct site site = unit_site(*unit, NULL);
-            if (warnings)
-                diagnose(warnings, STATUS_OK, &site, "this block does not apply",
+            bool denies = unit_has_deny(*unit);
+            if (denies || warnings)
+                diagnose(denies ? catalogue->diagnostics : warnings, denies ? STATUS_INVALID : STATUS_OK,
+                         &site, "this block does not apply",
                          "nothing selects it: name it in a `use` of this file");
         }
     }

@@ -4,7 +4,6 @@
 #include <linux/capability.h>
 #include <linux/securebits.h>
 #include <net/if.h>
-#include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
 #include <string.h>
@@ -85,33 +84,14 @@ static enum status drop_privileges(struct error *error)
     return STATUS_OK;
 }
 
-struct view_job {
-    const struct view *view;
-    const struct landlock *landlock;
-    int journal;
-    enum status status;
-    int cause;
-    struct error error;
-};
-
-static void *build_view(void *state)
+static enum status isolate(const void *state, struct error *error)
 {
-    struct view_job *job = state;
-    job->status = view_build(job->view, job->landlock, JOURNAL_DENIALS_PATH, &job->journal, &job->error);
-    job->cause = errno;
-    return NULL;
-}
-
-/* Namespaces and capabilities belong to the calling thread, so the view's builder is not disturbed. */
-static enum status isolate(const struct plan *plan, struct error *error)
-{
+    const struct plan *plan = state;
     if (unshare(CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS) < 0)
         return error_system(error, "cannot create the network, IPC and UTS namespaces, which the kernel must "
                                    "have, and the user.max_*_namespaces settings allow");
     TRY(raise_loopback(error));
-    if (plan->network)
-        TRY(network_enter(plan->network, error));
-    return drop_privileges(error);
+    return plan->network ? network_enter(plan->network, error) : STATUS_OK;
 }
 
 enum status confine_init(const struct init_setup *setup, struct landlock *landlock, int *journal,
@@ -123,21 +103,9 @@ enum status confine_init(const struct init_setup *setup, struct landlock *landlo
     for (int stream = 0; stream <= STDERR_FILENO; stream++)
         TRY(grant_stream(landlock, stream, error));
 
-    /* The view and the network namespace are the two slowest stages of a launch, and independent. */
-    struct view_job job = {.view = &plan->files.view, .landlock = landlock, .journal = -1};
-    pthread_t builder;
-    if ((errno = pthread_create(&builder, NULL, build_view, &job)) != 0)
-        return error_system(error, "cannot start a thread");
-    enum status status = isolate(plan, error);
-    pthread_join(builder, NULL);
-    TRY(status);
-    if (job.status != STATUS_OK) {
-        *error = job.error;
-        errno = job.cause;
-        return job.status;
-    }
-    *journal = job.journal;
-
+    struct view_job job = {&plan->files.view, landlock, JOURNAL_DENIALS_PATH, isolate, plan};
+    TRY(view_build(&job, journal, error));
+    TRY(drop_privileges(error));
     if (chdir(plan->directory) < 0)
         return error_system(error, "cannot enter the working directory %s", plan->directory);
     return landlock_enforce(landlock) ? STATUS_OK : error_system(error, "cannot enforce the Landlock rules");

@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 
 #include "linux/confine.h"
+#include "linux/diagnose.h"
 #include "system/channel.h"
 
 enum {
@@ -133,6 +134,23 @@ static void report(const struct command *command, int descriptor)
         _exit(EXIT_NOTHING_RAN);
 }
 
+static _Noreturn void finish(struct command *command, int status)
+{
+    kill(-1, SIGKILL);
+    while (waitpid(-1, NULL, __WALL) > 0)
+        continue;
+    /* Otherwise the kernel ends what is left, when init does, and the launcher waits for that. */
+    if (errno != ECHILD)
+        _exit(EXIT_NOTHING_RAN);
+    close(STDERR_FILENO);
+    command->report.kind = INIT_ENDED;
+    command->report.value = status;
+    command->report.missed_network =
+        status != 0 && !command->setup->plan->network && diagnose_missed_network();
+    report(command, -1);
+    _exit(0);
+}
+
 static void reap(struct command *command, int children)
 {
     struct signalfd_siginfo taken;
@@ -143,7 +161,7 @@ static void reap(struct command *command, int children)
         if (pid != command->pid)
             continue;
         if (WIFEXITED(status) || WIFSIGNALED(status))
-            _exit(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
+            finish(command, status);
         command->report.kind = WIFSTOPPED(status) ? INIT_STOPPED : INIT_CONTINUED;
         command->report.value = WSTOPSIG(status);
         report(command, -1);

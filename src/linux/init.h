@@ -10,9 +10,11 @@ struct init_report {
         INIT_FAILED,      /* `value` is errno, and `error` follows */
         INIT_EXEC_FAILED, /* `value` is errno */
         INIT_STOPPED,     /* the command was stopped by signal `value` */
+        INIT_ENDED,       /* nothing else is left inside; `value` is the command's wait status */
         INIT_CONTINUED,   /* its coming wakes a launcher that stopped with the command */
     } kind;
     int value;
+    bool missed_network;
     struct error error;
 };
 
@@ -32,5 +34,5 @@ struct init_setup {
     sigset_t signal_mask; /* the command's */
 };
 
-/* Runs as PID 1 of the new namespaces, with every signal blocked. Exits with the command's status. */
+/* Runs as PID 1 of the new namespaces, with every signal blocked. */
 _Noreturn void init_main(const struct init_setup *setup);

@@ -1,7 +1,7 @@
 /* The launcher: stays on the host, starts init in new namespaces, and stands in for the command. */
 #include "linux/launch.h"
 
-#include <sched.h>
+#include <linux/sched.h>
 #include <string.h>
 #include <sys/pidfd.h>
 #include <sys/signalfd.h>
@@ -37,7 +37,8 @@ struct launcher {
     struct journal journal;
     struct timespec deadline;
     bool has_deadline;
-    bool started;
+    bool ended;
+    bool reaps_itself;
     bool timed_out;
     bool cancelled;
     int exit_status;
@@ -76,6 +77,18 @@ static int milliseconds_left(const struct launcher *launcher)
     return left <= 0 ? 0 : left >= 1e9 ? (int)1e9 : (int)left + 1;
 }
 
+/* With no exit signal, init can be waited for even if the caller ignores SIGCHLD. Since Linux 7.1 it need
+ * not be: it leaves no zombie even as an orphan, and its teardown is a tenth of a launch. */
+static long clone_init(struct launcher *launcher)
+{
+    static const uint64_t clone_autoreap = 1ULL << 34;
+    struct clone_args arguments = {.flags = NAMESPACES | CLONE_PIDFD | clone_autoreap,
+                                   .pidfd = (uintptr_t)&launcher->init};
+    long pid = launcher->options->leave_teardown ? syscall(SYS_clone3, &arguments, sizeof arguments) : -1;
+    launcher->reaps_itself = pid >= 0;
+    return pid >= 0 ? pid : syscall(SYS_clone, NAMESPACES | CLONE_PIDFD, NULL, &launcher->init, NULL, NULL);
+}
+
 static enum status start_init(struct launcher *launcher, const sigset_t *signal_mask, struct error *error)
 {
     struct init_setup setup = {
@@ -88,8 +101,7 @@ static enum status start_init(struct launcher *launcher, const sigset_t *signal_
         .group = getegid(),
         .signal_mask = *signal_mask,
     };
-    /* With no exit signal, init can be waited for even if the caller ignores SIGCHLD. */
-    long pid = syscall(SYS_clone, NAMESPACES | CLONE_PIDFD, NULL, &launcher->init, NULL, NULL);
+    long pid = clone_init(launcher);
     if (pid < 0) {
         launcher->init = -1;
         error_format_errno(error, "cannot create the sandbox's namespaces");
@@ -137,6 +149,19 @@ static void mirror_stop(const struct launcher *launcher, int signal)
         order(launcher, SIGCONT);
 }
 
+static void take_ending(struct launcher *launcher, const struct init_report *report)
+{
+    int signal = WIFSIGNALED(report->value) ? WTERMSIG(report->value) : 0;
+    launcher->ended = true;
+    launcher->exit_status = signal ? 128 + signal : WEXITSTATUS(report->value);
+    close_descriptor(&launcher->control[LAUNCHER_END]);
+    if (launcher->options->ending)
+        *launcher->options->ending = (struct launch_ending){
+            .interrupted = signal == SIGINT && launcher->terminal >= 0 && getsid(0) != getpid(),
+            .missed_network = report->missed_network,
+        };
+}
+
 static enum status take_report(struct launcher *launcher, struct error *error)
 {
     struct init_report report;
@@ -159,10 +184,12 @@ static enum status take_report(struct launcher *launcher, struct error *error)
     case INIT_STOPPED:
         mirror_stop(launcher, report.value);
         break;
+    case INIT_ENDED:
+        take_ending(launcher, &report);
+        break;
     case INIT_CONTINUED:
         break;
     case INIT_STARTED:
-        launcher->started = true;
         launcher->journal.file = take_descriptor(&journal);
         if (observer->started)
             observer->started(observer->state);
@@ -171,11 +198,12 @@ static enum status take_report(struct launcher *launcher, struct error *error)
     return STATUS_OK;
 }
 
-/* Whether a read needs no rule at all: Wardcell provides the file, or the host lacks it too. Programs look
- * for many files that nobody has. */
+/* Whether a read or a connect needs no rule at all: Wardcell provides the file, or the host lacks it too.
+ * Programs look for many files that nobody has. */
 static bool is_beside_the_policy(const struct plan *plan, const struct record *record)
 {
-    if (record->kind != QUERY_READ || record->decision.reason == REASON_DENY_RULE)
+    if ((record->kind != QUERY_READ && record->kind != QUERY_UNIX) ||
+        record->decision.reason == REASON_DENY_RULE)
         return false;
     FOR_EACH(step, &plan->files.view)
         if (step->replaces && strcmp(step->path, record->target) == 0)
@@ -216,7 +244,7 @@ static void enforce_deadline(struct launcher *launcher)
     set_deadline(launcher, GRACE_SECONDS);
 }
 
-/* Returns when init has closed its channel, which it does only by ending. */
+/* Returns when init has reported the end, or has died. */
 static enum status supervise(struct launcher *launcher, struct error *error)
 {
     enum {
@@ -256,30 +284,26 @@ static enum status supervise(struct launcher *launcher, struct error *error)
     return STATUS_OK;
 }
 
-/* Init's end is reported only after every other process inside has gone. */
-static enum status collect(struct launcher *launcher, struct error *error)
+/* Returns when no process but, at most, a finished init is left. */
+static void await_end(const struct launcher *launcher)
 {
-    siginfo_t end;
-    if (TEMP_FAILURE_RETRY(waitid(P_PIDFD, (id_t)launcher->init, &end, WEXITED | __WALL)) < 0)
-        return error_system(error, "cannot wait for the sandbox");
-    if (launcher->timed_out) {
+    if (!launcher->ended) {
+        pidfd_send_signal(launcher->init, SIGKILL, NULL, 0);
+        TEMP_FAILURE_RETRY(poll(&(struct pollfd){.fd = launcher->init, .events = POLLIN}, 1, -1));
+    }
+    if (!launcher->reaps_itself)
+        TEMP_FAILURE_RETRY(waitid(P_PIDFD, (id_t)launcher->init, &(siginfo_t){0}, WEXITED | __WALL));
+}
+
+static enum status settle_status(struct launcher *launcher, struct error *error)
+{
+    if (launcher->timed_out)
         launcher->exit_status = EXIT_TIMED_OUT;
-        return STATUS_OK;
-    }
-    if (end.si_code != CLD_EXITED && launcher->cancelled) {
+    else if (!launcher->ended && launcher->cancelled)
         launcher->exit_status = 128 + SIGKILL;
-        return STATUS_OK;
-    }
-    if (end.si_code == CLD_EXITED && launcher->started) {
-        launcher->exit_status = end.si_status;
-        return STATUS_OK;
-    }
-    if (end.si_code == CLD_EXITED)
-        return error_set(error, STATUS_SYSTEM, "the sandbox's first process ended without a word");
-    launcher->exit_status = launcher->started ? 128 + end.si_status : EXIT_NOTHING_RAN;
-    return error_set(error, STATUS_SYSTEM,
-                     "the sandbox's first process was killed by signal %d, which ended the run",
-                     end.si_status);
+    else if (!launcher->ended)
+        return error_set(error, STATUS_SYSTEM, "the sandbox's first process died, which ended the run");
+    return STATUS_OK;
 }
 
 static enum status finish_records(struct launcher *launcher, struct error *error)
@@ -320,14 +344,13 @@ static enum status launch(struct launcher *launcher, struct error *error)
     TRY(start_init(launcher, &earlier, error));
 
     enum status status = supervise(launcher, error);
-    if (status == STATUS_OK) {
-        status = collect(launcher, error);
-    } else {
-        pidfd_send_signal(launcher->init, SIGKILL, NULL, 0);
-        TEMP_FAILURE_RETRY(waitid(P_PIDFD, (id_t)launcher->init, &(siginfo_t){0}, WEXITED | __WALL));
-    }
+    await_end(launcher);
     terminal_reclaim(launcher->terminal);
-    return status == STATUS_OK ? finish_records(launcher, error) : status;
+    if (status != STATUS_OK && launcher->ended)
+        launcher->exit_status = EXIT_NOTHING_RAN;
+    TRY(status);
+    TRY(settle_status(launcher, error));
+    return finish_records(launcher, error);
 }
 
 enum status launch_run(const struct launch_options *options, int *exit_status, struct error *error)

@@ -22,6 +22,12 @@ struct launch_observer {
     void (*warning)(void *state, const struct error *error);
 };
 
+/* What the exit status does not tell. */
+struct launch_ending {
+    bool interrupted;    /* SIGINT ended the command, on a terminal that a shell above may be watching */
+    bool missed_network; /* it failed, after trying to reach a network that it does not have */
+};
+
 struct launch_options {
     const struct located *located; /* its runtime's current directory is the command's */
     char *const *arguments;
@@ -30,8 +36,10 @@ struct launch_options {
     struct fixed_answers answers;
     double timeout_seconds; /* 0 for none */
     enum record_level level;
-    bool leave_terminal; /* never stop with the command, and never move the terminal's foreground */
-    const int *cancel;   /* may be NULL; a socket whose peer, by closing it, kills the sandbox */
+    bool leave_terminal;          /* never stop with the command, and never move the terminal's foreground */
+    bool leave_teardown;          /* may return while the kernel still frees the empty namespaces */
+    const int *cancel;            /* may be NULL; a socket whose peer, by closing it, kills the sandbox */
+    struct launch_ending *ending; /* may be NULL */
     struct launch_observer observer;
 };
 

@@ -5,6 +5,7 @@
 
 #include "base/path.h"
 #include "linux/cite.h"
+#include "linux/view.h"
 #include "linux/walk.h"
 
 enum {
@@ -38,11 +39,28 @@ static enum status keep(struct search *search, const struct bound_path *bound, c
     return anchor && LIST_APPEND(search->arena, &search->real, moved) ? STATUS_OK : error_no_memory(error);
 }
 
+/* The sandbox's /proc and /dev have links of their own, which the host's do not foretell. */
+static enum status check_not_own_link(const struct bound_path *bound, const struct walk_result *walked,
+                                      struct error *error)
+{
+    const char *own = strcmp(bound->anchor, "/dev/ptmx") == 0 ? bound->anchor : NULL;
+    FOR_EACH(link, &walked->links)
+        if (!own && view_is_own(link->path))
+            own = link->path;
+    if (!own || bound->rule->source.origin.layer == LAYER_PROTECTED)
+        return STATUS_OK;
+    return error_set(error, STATUS_UNSUPPORTED,
+                     "%s is a link that the sandbox has for itself: name where it leads, as in "
+                     "`/proc/**/environ` or `/dev/pts/ptmx`",
+                     own);
+}
+
 /* A deny covers its path under every name that the path has on the way to its target. */
 static enum status locate_deny(struct search *search, const struct bound_path *bound, struct error *error)
 {
     struct walk_result walked;
     TRY(walk(&search->walker, bound->anchor, &walked, error));
+    TRY(check_not_own_link(bound, &walked, error));
     FOR_EACH(link, &walked.links) {
         char *name = arena_format(search->arena, "%s%s", link->path, link->rest);
         TRY(keep(search, bound, name && !path_is_clean(name) ? link->path : name, error));
@@ -129,14 +147,18 @@ static enum status locate_grant(struct search *search, const struct bound_path *
     return STATUS_OK;
 }
 
-/* Whether the repository or a sandboxed command could have put a link there. */
-static bool could_be_planted(const struct search *search, const char *link)
+static bool is_in_project(const struct search *search, const char *link)
 {
     /* A workspace that takes in the home directory is no project: it is just where the run started. */
     const char *home = search->runtime->home ? search->runtime->home : "/";
     FOR_EACH(workspace, &search->runtime->workspaces)
         if (path_covers(*workspace, link) && !path_covers(*workspace, home))
             return true;
+    return false;
+}
+
+static bool is_in_writable_tree(const struct search *search, const char *link)
+{
     /* Places come constraint by constraint, and every constraint must grant the write. */
     uint32_t granting = 0;
     FOR_EACH(place, &search->located->places)
@@ -149,10 +171,16 @@ static bool could_be_planted(const struct search *search, const char *link)
 static enum status settle(struct search *search, const struct detour *detour, struct error *error)
 {
     struct place *place = detour->place == SIZE_MAX ? NULL : &search->located->places.items[detour->place];
-    /* A scratch or cache directory only hides what is there, so any link may lead to it. */
     bool grants = rule_field(detour->bound.rule->source.kind)->effect == EFFECT_GRANT;
+    /* The repository, or a sandboxed command, could have planted the link. */
     FOR_EACH(link, &detour->walked.links) {
-        if (!grants || !could_be_planted(search, link->path))
+        bool in_project = is_in_project(search, link->path);
+        if (!grants && in_project) {
+            error_format(error, STATUS_INVALID,
+                         "%s is a link in the workspace, and what it leads to would be hidden", link->path);
+            return cite_rule(detour->bound.rule, error);
+        }
+        if (!grants || !(in_project || is_in_writable_tree(search, link->path)))
             continue;
         if (place)
             place->refused_link = link->path;

@@ -54,10 +54,20 @@ enum status view_plan(const struct located *located, const struct provided_files
 enum status view_arrange(struct view *candidates, struct arena *arena, struct view *view,
                          struct error *error) MUST_USE;
 
+/* Whether a path belongs to the sandbox's own /proc or /dev, where file grants show nothing. */
+bool view_is_own(const char *path);
 /* Whether an ungranted directory lies in a scratch or cache, where a write would succeed and get lost. */
 bool view_hides_directory(const struct located *located, const char *directory);
 
-/* Builds the view, grants it in `landlock`, and makes it the root. Gives a writable descriptor for the
- * STEP_FILE at `live_path`, which is read-only inside like the others. */
-enum status view_build(const struct view *view, const struct landlock *landlock, const char *live_path,
-                       int *live_file, struct error *error) MUST_USE;
+struct view_job {
+    const struct view *view;
+    const struct landlock *landlock;
+    const char *live_path; /* a STEP_FILE that the launcher goes on writing */
+    /* Slow work that needs no file, done by the calling thread while another mounts. */
+    enum status (*meanwhile)(const void *state, struct error *error);
+    const void *state;
+};
+
+/* Builds the view, grants it in Landlock, and makes it the root. Gives a writable descriptor for the live
+ * file, which is read-only inside like the others. */
+enum status view_build(const struct view_job *job, int *live_file, struct error *error) MUST_USE;

@@ -3,12 +3,15 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/openat2.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include "base/path.h"
 #include "linux/view.h"
 #include "system/file.h"
 
@@ -19,6 +22,10 @@ enum {
 struct builder {
     const struct landlock *landlock;
     int root;
+    const struct view *view;
+    atomic_size_t *next; /* the first step that no builder has claimed */
+    const struct step *failed;
+    int cause;
     int parent; /* the directory of the last step, which the next often shares */
     const char *parent_path;
     size_t parent_length;
@@ -200,19 +207,74 @@ static bool seal(const struct builder *builder, const struct step *step)
                          sizeof change) == 0;
 }
 
-static enum status build(struct builder *builder, const struct view *view, const char *live_path,
-                         int *live_file, struct error *error)
+static bool is_deferred(const struct step *step)
 {
+    return step->kind == STEP_FILE && step->covers;
+}
+
+/* Claims the steps of one subtree of the root, which depend on no others. Returns how many. */
+static size_t claim(const struct builder *builder, const struct step **first)
+{
+    const struct view *view = builder->view;
+    size_t start = atomic_load(builder->next);
+    size_t end;
+    do {
+        for (end = start; end < view->count && path_covers(view->items[start].path, view->items[end].path);)
+            end++;
+    } while (!atomic_compare_exchange_weak(builder->next, &start, end));
+    *first = view->items + start;
+    return end - start;
+}
+
+static void *take_steps(void *state)
+{
+    struct builder *builder = state;
+    const struct step *step;
+    for (size_t count; !builder->failed && (count = claim(builder, &step)) > 0;)
+        for (; count > 0 && !builder->failed; count--, step++)
+            if (!is_deferred(step) && !take_step(builder, step))
+                builder->failed = step;
+    builder->cause = errno;
+    close_descriptor(&builder->parent);
+    return NULL;
+}
+
+static enum status outcome(const struct builder *builder, struct error *error)
+{
+    errno = builder->cause;
+    return builder->failed ? error_system(error, "cannot mount %s in the sandbox", builder->failed->path)
+                           : STATUS_OK;
+}
+
+/* A second thread starts on the steps at once, and this one joins in after its other work. */
+static enum status share_steps(struct builder *builder, const struct view_job *job, struct error *error)
+{
+    struct builder helper = *builder;
+    pthread_t thread;
+    if ((errno = pthread_create(&thread, NULL, take_steps, &helper)) != 0)
+        return error_system(error, "cannot start a thread");
+    enum status status = job->meanwhile(job->state, error);
+    if (status == STATUS_OK)
+        take_steps(builder);
+    pthread_join(thread, NULL);
+    TRY(status);
+    TRY(outcome(builder, error));
+    return outcome(&helper, error);
+}
+
+static enum status build(struct builder *builder, const struct view_job *job, int *live_file,
+                         struct error *error)
+{
+    const struct view *view = job->view;
     TRY(attach_root(builder, &view->items[0], error));
-    /* Files that cover others come last, since they are kept in the sandbox's /dev. */
-    for (int last = 0; last <= 1; last++)
-        for (const struct step *step = view->items + 1; step < view->items + view->count; step++)
-            if ((step->kind == STEP_FILE && step->covers) == last && !take_step(builder, step))
-                return error_system(error, "cannot mount %s in the sandbox", step->path);
+    TRY(share_steps(builder, job, error));
     FOR_EACH(step, view) {
-        if (step->kind == STEP_FILE && strcmp(step->path, live_path) == 0 &&
-            (*live_file = open_live_file(builder, live_path)) < 0)
-            return error_system(error, "cannot open %s", live_path);
+        /* Files that cover others are kept in the sandbox's /dev, which exists only now. */
+        if (is_deferred(step) && !take_step(builder, step))
+            return error_system(error, "cannot mount %s in the sandbox", step->path);
+        if (step->kind == STEP_FILE && strcmp(step->path, job->live_path) == 0 &&
+            (*live_file = open_live_file(builder, step->path)) < 0)
+            return error_system(error, "cannot open %s", step->path);
     }
     FOR_EACH(step, view)
         if ((step->kind == STEP_EMPTY || step->kind == STEP_DEV) && !seal(builder, step))
@@ -222,12 +284,13 @@ static enum status build(struct builder *builder, const struct view *view, const
     return STATUS_OK;
 }
 
-enum status view_build(const struct view *view, const struct landlock *landlock, const char *live_path,
-                       int *live_file, struct error *error)
+enum status view_build(const struct view_job *job, int *live_file, struct error *error)
 {
-    struct builder builder = {.landlock = landlock, .root = -1, .parent = -1};
+    atomic_size_t next = 1;
+    struct builder builder = {
+        .landlock = job->landlock, .root = -1, .view = job->view, .next = &next, .parent = -1};
     mode_t mask = umask(0);
-    enum status status = build(&builder, view, live_path, live_file, error);
+    enum status status = build(&builder, job, live_file, error);
     umask(mask);
     close_descriptor(&builder.parent);
     close_descriptor(&builder.root);

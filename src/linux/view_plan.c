@@ -58,15 +58,14 @@ static enum reason reason_for(const struct located *located, enum query_kind kin
     return decide_path(located->context, kind, path).reason;
 }
 
-/* Whether a path belongs to the sandbox's own /proc or /dev, where file grants show nothing. */
-static bool is_own(const char *path)
+bool view_is_own(const char *path)
 {
     return path_covers("/proc", path) || (path_covers("/dev", path) && !path_covers("/dev/shm", path));
 }
 
 static bool shows_host(const struct planner *planner, const char *path)
 {
-    return !is_own(path) && reason_for(planner->located, QUERY_READ, path) == REASON_GRANTED;
+    return !view_is_own(path) && reason_for(planner->located, QUERY_READ, path) == REASON_GRANTED;
 }
 
 static bool is_writable(const struct planner *planner, const char *path)
@@ -132,10 +131,15 @@ static enum status make_room(struct planner *planner, const char *path, bool is_
 
 static enum status add_private(struct planner *planner, const struct place *place, struct error *error)
 {
-    if (is_own(place->real) || strcmp(place->real, "/") == 0)
+    if (view_is_own(place->real) || strcmp(place->real, "/") == 0)
         return error_set(error, STATUS_INVALID, "%s cannot be a private directory", place->real);
     if (reason_for(planner->located, QUERY_READ, place->real) != REASON_PRIVATE)
         return STATUS_OK;
+    const char *parent = path_parent(planner->arena, place->real);
+    if (!parent)
+        return error_no_memory(error);
+    if (place->type != 0 && place->type != S_IFDIR && shows_host(planner, parent))
+        return error_set(error, STATUS_INVALID, "%s is not a directory", place->real);
     if (place->type == 0)
         TRY(make_room(planner, place->real, true, error));
     struct step step = {.kind = STEP_SCRATCH, .path = place->real, .is_directory = true, .writable = true};
@@ -198,18 +202,37 @@ bool view_hides_directory(const struct located *located, const char *directory)
     return above && (reason != REASON_PRIVATE || strcmp(above, directory) != 0);
 }
 
+static bool is_left_to_scratch(const struct planner *planner, const struct place *place)
+{
+    enum reason reason = reason_for(planner->located, QUERY_READ, place->real);
+    if (reason == REASON_DENY_RULE || (reason == REASON_GRANTED && place->type != 0) ||
+        !private_above(planner->located, place->real))
+        return false;
+    if (place->type != 0)
+        return true;
+    /* A missing path may lie in a tree of the host's that does show. */
+    FOR_EACH(other, &planner->located->places)
+        if (other->type == S_IFDIR && path_covers(other->real, place->real) &&
+            path_covers(private_above(planner->located, place->real), other->real) &&
+            shows_host(planner, other->real))
+            return false;
+    return true;
+}
+
 static enum status add_grant(struct planner *planner, const struct place *place, struct error *error)
 {
     bool requested = place->rule->constraint == 0;
     if (requested && (place->type == S_IFCHR || place->type == S_IFBLK) &&
         reason_for(planner->located, QUERY_READ, place->real) != REASON_BUILT_IN)
         return error_set(error, STATUS_INVALID, "%s is a device: use `allow_devices`", place->real);
-    if (place->type == 0 && place_is_created(place) && !is_own(place->real) &&
+    if (place->type == 0 && place_is_created(place) && !view_is_own(place->real) &&
         is_writable(planner, place->real)) {
         TRY(create_on_host(planner, place->real, error));
         return add_host(planner, place->real, S_IFDIR, error);
     }
-    if (requested && place->type == S_IFDIR && view_hides_directory(planner->located, place->real))
+    /* A write that was meant for the host must not land in the scratch directory around the path. */
+    bool writes = place->rule->source.kind == RULE_ALLOW_WRITE;
+    if (requested && (writes || place->type == S_IFDIR) && is_left_to_scratch(planner, place))
         return add_empty(planner, place->real, error);
     return place->type == 0 ? STATUS_OK : add_host(planner, place->real, place->type, error);
 }
@@ -259,7 +282,7 @@ static enum status add_provided(struct planner *planner, const struct provided_f
 {
     /* The name itself may be a link, which the file replaces. The directory is followed. */
     struct walk_result directory = {.real = path_parent(planner->arena, file->path)};
-    if (directory.real && !is_own(file->path))
+    if (directory.real && !view_is_own(file->path))
         TRY(walk(&planner->walker, directory.real, &directory, error));
     const char *name = strrchr(file->path, '/') + 1;
     const char *path = directory.real ? path_join(planner->arena, directory.real, name) : NULL;
@@ -268,7 +291,7 @@ static enum status add_provided(struct planner *planner, const struct provided_f
     if (reason_for(planner->located, QUERY_READ, path) == REASON_DENY_RULE)
         return STATUS_OK;
     struct stat info;
-    if (!is_own(path) && lstat(path, &info) < 0)
+    if (!view_is_own(path) && lstat(path, &info) < 0)
         TRY(make_room(planner, path, false, error));
 
     struct step step = {STEP_FILE, path, .content = file->content, .length = file->length, .replaces = true};
@@ -299,7 +322,7 @@ enum status view_plan(const struct located *located, const struct provided_files
             return cite_rule(place->rule, error);
     TRY(add_denied_directories(&planner, current, error));
     FOR_EACH(link, &located->links)
-        if (!is_own(link->path) || path_covers("/dev", link->path))
+        if (!view_is_own(link->path) || path_covers("/dev", link->path))
             TRY(add(&planner, (struct step){STEP_LINK, link->path, .source = link->text}, error));
     FOR_EACH(file, files)
         TRY(add_provided(&planner, file, error));

@@ -1,6 +1,7 @@
 """A scratch machine for one test: a home, a workspace, and namespaces that nothing leaks out of."""
 import contextlib
 import ctypes
+import errno
 import json
 import os
 import shutil
@@ -207,6 +208,12 @@ class Box:
 
     def wardcell(self, *arguments, check=False, **settings):
         return self.host(self.executable, *arguments, check=check, **settings)
+
+    def without(self, call, code, *arguments):
+        """Runs Wardcell where a system call fails, and where clone3 is absent, as it is in Docker."""
+        without = self.programs / "without"
+        command = [without, "clone3", errno.ENOSYS, without, call, code, self.executable, *arguments]
+        return self.host(*command, check=False)
 
     def run(self, *command, options=(), **settings):
         """Runs a command in a sandbox."""

@@ -160,9 +160,7 @@ def test_bad_policy_files(box):
 
 
 def run_without(box, call, code):
-    return box.host(
-        box.programs / "without", call, code, box.executable, "run", "--", "touch", "ran", check=False
-    )
+    return box.without(call, code, "run", "--", "touch", "ran")
 
 
 def test_missing_kernel_features(box):

@@ -309,3 +309,12 @@ def test_order_never_matters_and_deleting_an_allow_never_widens(box):
             narrowed += after < before
             before = after
     assert narrowed > 0
+
+
+def test_a_deny_that_nothing_selects_is_an_error(box):
+    spare = 'fragment "spare" { fs { deny_read "/opt" } }'
+    path = box.write(box.outside / "limit.sbx", 'ceiling "limit" { fs { allow_read "/" } }\n' + spare)
+    result = box.sh("true", "--ceiling", path)
+    assert result.returncode == 125 and "nothing selects it" in result.stderr
+    box.write(path, 'ceiling "limit" { use "spare" fs { allow_read "/" } }\n' + spare)
+    assert box.sh("true", "--ceiling", path).returncode == 0

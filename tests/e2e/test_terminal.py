@@ -1,4 +1,5 @@
 """Terminals, signals, exit status and lifetime behave as they do outside."""
+import errno
 import fcntl
 import os
 import re
@@ -62,7 +63,7 @@ class Terminal:
 
         def is_idle(pid):
             task = Path(f"/proc/{pid}/task/{pid}")
-            asleep = "State:\tS" in (task / "status").read_text()
+            asleep = re.search(r"State:\t[ST]", (task / "status").read_text())
             return asleep and all(map(is_idle, (task / "children").read_text().split()))
 
         wait_until(lambda: is_idle(self.shell.pid))
@@ -107,6 +108,7 @@ for line in sys.stdin: print("got", line.upper())
     for word in ("one", "two"):
         terminal.type("\x1a")
         terminal.expect(r"Stopped[^>]*outer> |Stopped.*\s+outer> ")
+        terminal.wait_until_idle()
         terminal.enter("fg", "job.py")
         terminal.enter(word, "got " + word.upper())
         terminal.wait_until_idle()
@@ -114,8 +116,11 @@ for line in sys.stdin: print("got", line.upper())
     assert terminal.expect("outer> ").count("interrupted") == 1
 
 
-def test_interrupt_gives_130(terminal):
-    terminal.enter("$W sh -c 'echo $((6*7)); exec sleep 600'", "42")
+@pytest.mark.parametrize("job", ["{}", "bash -c '{}'"])
+def test_interrupt_gives_130_and_ends_a_loop(box, terminal, job):
+    box.write("job.sh", "echo $((6*7)); exec sleep 600")
+    terminal.enter(job.format("for round in 1 2; do $W sh job.sh; done"), "42")
+    terminal.wait_until_idle()
     terminal.type("\x03")
     terminal.expect("outer> ")
     terminal.enter("echo status $?", "status 130")
@@ -214,7 +219,7 @@ def test_killing_init_ends_everything(box):
     run = box.start_run("sh", "-c", "setsid sleep 600 & echo ready; wait")
     assert run.stdout.readline() == "ready\n"
     os.kill(int(Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text()), signal.SIGKILL)
-    assert "killed by signal 9" in run.communicate(timeout=PATIENCE)[1]
+    assert "first process died" in run.communicate(timeout=PATIENCE)[1]
     assert run.returncode != 0
 
 
@@ -223,6 +228,11 @@ def test_a_detached_child_ends_with_the_command(box):
         "setsid sh -c 'touch detached; exec sleep 600' & until [ -e detached ]; do :; done; echo bye"
     )
     assert (result.returncode, result.stdout) == (0, "bye\n")
+
+
+def test_status_and_lifetime_where_init_must_be_reaped(box):
+    result = box.without("clone3", errno.ENOSYS, "run", "--", "sh", "-c", "sleep 600 & echo bye; exit 3")
+    assert (result.returncode, result.stdout) == (3, "bye\n")
 
 
 def test_closing_output_is_seen_before_the_end(box):

@@ -294,5 +294,40 @@ def test_a_full_disk_under_the_log_ends_the_run(box):
 def test_doctor(box):
     healthy = box.wardcell("doctor")
     assert healthy.returncode == 0 and f"ABI {box.abi}" in healthy.stdout
-    sick = box.host(box.programs / "without", "clone", 1, box.executable, "doctor", check=False)
+    sick = box.without("clone", 1, "doctor")
     assert sick.returncode == 1 and "FAILED" in sick.stdout and "--security-opt" in sick.stdout
+
+
+def test_a_write_meant_for_the_host_is_never_left_in_scratch(box):
+    mount("private", "/tmp", "tmpfs", 0)
+    file = box.write("/tmp/file")
+    ceiling = box.ceiling('fs { allow_read "$SYSTEM" }')
+    assert box.sh("echo lost >/tmp/absent", "--write", "/tmp/absent").returncode != 0
+    assert box.sh("echo lost >/tmp/new/file", "--write", "/tmp/new/", *ceiling).returncode != 0
+    assert box.sh("echo lost >/tmp/file", "--write", file, *ceiling).returncode != 0
+    assert box.sh("echo kept >/tmp/file", "--write", file).returncode == 0
+    inner = box.mkdir("/tmp/tree") / "absent"
+    assert box.sh(f"echo kept >{inner}", "--write", inner, "--write", inner.parent).returncode == 0
+    assert file.read_text() == inner.read_text() == "kept\n"
+
+
+def test_rules_that_cannot_be_enforced_name_their_line(box):
+    box.write("file")
+    box.link("link", box.mkdir("directory"))
+    denies = [f'deny_read "{path}"' for path in ("/proc/self/environ", "/proc/mounts", "/dev/ptmx")]
+    for rule in [*denies, 'scratch "$WORKSPACE/file"', 'cache "$WORKSPACE/link"']:
+        result = box.sh("echo ran", *box.policy(f"fs {{ {rule} }}"))
+        assert (result.returncode, result.stdout) == (125, "") and "line 2" in result.stderr
+    policy = box.policy('fs { deny_read "/proc/**/environ" scratch "$WORKSPACE/directory" }')
+    assert box.sh("cat /proc/self/environ /proc/self/comm", *policy).stdout == "cat\n"
+
+
+def test_a_failure_for_lack_of_a_network_says_so(box):
+    for attempt in ("getaddrinfo('example.test', 80)", "create_connection(('192.0.2.1', 80))"):
+        assert "the policy grants none" in box.python(f"import socket; socket.{attempt}").stderr
+    assert box.sh("false").stderr == ""
+
+
+def test_the_file_behind_a_log_descriptor_is_protected(box):
+    box.host("sh", "-c", f"{box.executable} run --log /dev/fd/3 sh -c 'echo forged >log; true' 3>log")
+    assert str(box.workspace / "log") in [record["target"] for record in read_log(box.workspace / "log")]
