@@ -54,7 +54,7 @@ cross-aarch64:
 	ninja -C build-aarch64
 
 # Tests and built-in policies are found by name, so a change to one of their folders configures again.
-FOUND_BY_NAME = $(wildcard tests/unit tests/fuzz tests/support tests/programs policies/*/ src/cli src/lang src/*/meson.build src/*/*/meson.build */meson.build)
+FOUND_BY_NAME = tests/unit tests/fuzz tests/support tests/programs policies/fragments policies/profiles
 build-sanitize/build.ninja: OPTIONS = -Db_sanitize=address,undefined -Db_lundef=false -Doptimization=1
 $(sort $(BUILD)/build.ninja build-sanitize/build.ninja): $(FOUND_BY_NAME)
 	meson setup $(if $(wildcard $@),--reconfigure) $(OPTIONS) $(@D)

@@ -20,24 +20,20 @@ threads = dependency('threads')
 jansson = dependency('jansson')
 libmd = dependency('libmd')
 cmocka = dependency('cmocka', required: get_option('tests'))
-
-# Each folder's meson.build appends its static library to `parts`; unit tests and fuzzers link them all.
-parts = []
 fs = import('fs')
+# Tests and built-in policies are found by name. `make` configures again when one of their folders changes.
+list_files = [python, '-c', 'import glob, sys; print(*sorted(glob.glob(sys.argv[1], root_dir=sys.argv[2])))']
+
+# Each folder defines a dependency of its name, and appends it to `parts`, which tests link.
+parts = []
 foreach folder : ['src/base', 'src/system', 'src/policy', 'src/lang', 'policies', 'src/config', 'src/compare',
                   'src/guard', 'src/network', 'src/linux', 'src/gateway/http', 'src/gateway', 'src/learn',
                   'src/toolchain', 'src/cli', 'src/library', 'completions', 'docs', 'packaging', 'bench', 'tests']
-  if fs.exists(folder / 'meson.build') and (folder != 'src/linux' or (is_variable('guard') and is_variable('network')))
-    subdir(folder)
-  endif
-  if folder == 'src/cli' and is_variable('cli_sources') and is_variable('linux')
-    wardcell = executable('wardcell', cli_sources, dependencies: cli_dependencies, install: true)
-  endif
-  if folder == 'src/gateway' and is_variable('gateway_main')
-    executable('wardcell-gateway', gateway_main, dependencies: gateway, install: true, install_dir: libexec_directory)
-  endif
-  if folder == 'src/library' and is_variable('spawn_sources')
-    executable('wardcell-spawn', spawn_sources, dependencies: spawn_dependencies,
-      install: true, install_dir: libexec_directory)
-  endif
+  subdir(folder)
 endforeach
+
+# Declared here so that they are built side by side, which is where they look for each other.
+executable('wardcell', cli_sources, dependencies: cli_dependencies, install: true)
+executable('wardcell-gateway', gateway_main, dependencies: gateway, install: true, install_dir: libexec_directory)
+executable('wardcell-spawn', spawn_sources, dependencies: spawn_dependencies,
+  install: true, install_dir: libexec_directory)

@@ -2,16 +2,14 @@ if not cmocka.found()
   subdir_done()
 endif
 
-# Tests are found by name. `make` configures again when one of these folders changes.
-find_files = [python, '-c', 'import glob, sys; print(*sorted(glob.glob(sys.argv[1], root_dir=sys.argv[2])))']
 here = meson.current_source_dir()
 
 support = static_library('test-support',
-  run_command(find_files, 'support/*.c', here, check: true).stdout().split(),
+  run_command(list_files, 'support/*.c', here, check: true).stdout().split(),
   dependencies: [parts, cmocka], build_by_default: false)
 
 test_programs = [bench_programs]
-foreach source : run_command(find_files, 'unit/test_*.c', here, check: true).stdout().split()
+foreach source : run_command(list_files, 'unit/test_*.c', here, check: true).stdout().split()
   program = executable(fs.stem(source), source,
     dependencies: [parts, cmocka], link_with: support, build_by_default: false)
   test(fs.stem(source), program, suite: 'unit', timeout: 120)
@@ -19,7 +17,7 @@ foreach source : run_command(find_files, 'unit/test_*.c', here, check: true).std
 endforeach
 
 # Without libFuzzer, a fuzz target becomes a test that replays its corpus.
-foreach source : run_command(find_files, 'fuzz/fuzz_*.c', here, check: true).stdout().split()
+foreach source : run_command(list_files, 'fuzz/fuzz_*.c', here, check: true).stdout().split()
   name = fs.stem(source)
   program = executable(name, source, get_option('fuzz') ? [] : 'fuzz/replay.c',
     link_args: get_option('fuzz') ? '-fsanitize=fuzzer' : [],
@@ -29,7 +27,7 @@ foreach source : run_command(find_files, 'fuzz/fuzz_*.c', here, check: true).std
 endforeach
 
 # Programs that end-to-end tests run inside and outside sandboxes.
-foreach source : run_command(find_files, 'programs/*.c', here, check: true).stdout().split()
+foreach source : run_command(list_files, 'programs/*.c', here, check: true).stdout().split()
   test_programs += executable(fs.stem(source), source, dependencies: [parts, threads], build_by_default: false)
 endforeach
 

@@ -1,5 +1,5 @@
-cli_sources = files(run_command(list_files, '*.c', meson.current_source_dir(), check: true).stdout().split())
-cli_dependencies = [jansson, threads, config]
-foreach name : ['policy', 'compare', 'guard', 'network', 'linux', 'learn', 'toolchain']
-  cli_dependencies += get_variable(name, [])
-endforeach
+cli_sources = files(
+  'arguments.c', 'check.c', 'command.c', 'cuts.c', 'diff.c', 'diff_git.c', 'diff_report.c', 'doctor.c',
+  'explain.c', 'fmt.c', 'init.c', 'learn.c', 'list.c', 'load.c', 'main.c', 'output.c', 'query.c', 'report.c',
+  'run.c', 'show.c', 'trust.c')
+cli_dependencies = [jansson, config, compare, linux, learn, toolchain]

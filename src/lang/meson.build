@@ -1,7 +1,7 @@
-list_files = [python, '-c', 'import glob, sys; print(*sorted(glob.glob(sys.argv[1], root_dir=sys.argv[2])))']
 lang = declare_dependency(
-  dependencies: [get_variable('policy', base)],
+  dependencies: policy,
   link_with: static_library('lang',
-    run_command(list_files, '*.c', meson.current_source_dir(), check: true).stdout().split(),
+    'catalogue.c', 'compile.c', 'diagnostics.c', 'document.c', 'format.c', 'keyword.c', 'layers.c', 'lexer.c',
+    'lower.c', 'syntax.c',
     dependencies: base))
 parts += lang

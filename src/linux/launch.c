@@ -205,6 +205,10 @@ static bool is_beside_the_policy(const struct plan *plan, const struct record *r
     if ((record->kind != QUERY_READ && record->kind != QUERY_UNIX) ||
         record->decision.reason == REASON_DENY_RULE)
         return false;
+    /* The C library tries the host's name cache first, and does without. A grant would bypass the DNS rules.
+     */
+    if (record->decision.verdict == VERDICT_DENY && string_ends_with(record->target, "/run/nscd/socket"))
+        return true;
     FOR_EACH(step, &plan->files.view)
         if (step->replaces && strcmp(step->path, record->target) == 0)
             return true;

@@ -204,8 +204,11 @@ def test_git_directories_of_worktrees_and_submodules(box):
         for name in ("hooks/x", "config", "commondir", "config.worktree", "worktrees/tree/commondir",
                      "worktrees/nested/config.worktree", "modules/my #lib/config", "modules/my #lib/hooks/x"):
             assert not allows(box, "write", git / name, cwd=directory)
-        for name in ("index", "refs/heads/config", "worktrees/tree/HEAD", "modules/my #lib/index"):
+        for name in ("index", "refs/heads/config", "modules/my #lib/index"):
             assert allows(box, "write", git / name, cwd=directory)
+    assert allows(box, "write", git / "worktrees/tree/HEAD", cwd=box.outside / "tree")
+    assert allows(box, "write", git / "worktrees/nested/HEAD")
+    assert not allows(box, "write", git / "worktrees/tree/HEAD")
     assert not allows(box, "write", ".git", cwd=box.outside / "tree")
     assert not allows(box, "write", submodule / ".git") and not allows(box, "write", "nested/.git")
     assert allows(box, "write", "other/.git/config")

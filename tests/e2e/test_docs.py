@@ -1,0 +1,19 @@
+"""The docs point at things that exist."""
+import re
+
+from harness import SOURCE
+
+PAGES = [SOURCE / "README.md", *sorted(SOURCE.glob("docs/*.md"))]
+
+
+def test_each_promise_of_the_threat_model_names_a_test():
+    tests = "".join(path.read_text() for path in SOURCE.glob("tests/e2e/test_*.py"))
+    promises = re.findall(r"^\| [A-Z].* \| (.*) \|$", (SOURCE / "docs/threat-model.md").read_text(), re.M)[1:]
+    names = [name.strip("`") for promise in promises for name in promise.split(", ")]
+    assert names and [name for name in names if f"def {name}(" not in tests] == []
+
+
+def test_links_lead_to_pages_and_the_readme_lists_them_all():
+    targets = {page: re.findall(r"\]\(([\w./-]+)[)#]", page.read_text()) for page in PAGES}
+    assert [link for page in PAGES for link in targets[page] if not (page.parent / link).exists()] == []
+    assert {f"docs/{page.name}" for page in PAGES[1:]} <= set(targets[PAGES[0]])
