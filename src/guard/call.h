@@ -54,11 +54,20 @@ enum {
     RECENT_CALLERS = 8
 };
 
+/* Calls from one thread in quick succession. */
+struct burst {
+    pid_t caller;
+    int64_t time; /* of the last, in nanoseconds */
+    unsigned length;
+};
+
 /* What one worker thread remembers between calls. */
 struct worker_memory {
     struct caller_handles callers[RECENT_CALLERS];
     mode_t umask;
     bool umask_known;
+    bool held; /* on one processor */
+    struct burst burst;
 };
 
 struct path_argument {

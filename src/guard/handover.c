@@ -7,42 +7,68 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/ioctl.h>
+#include <time.h>
 
 #include "guard/caller.h"
 
-struct tether {
-    pid_t caller;
-    cpu_set_t here;
-    cpu_set_t callers;
-    cpu_set_t own;
+/* During a burst of calls from one thread the worker stays held, which saves two system calls of each. */
+enum {
+    BURST_GAP_NANOSECONDS = 500000,
+    BURST_START = 64,
+    BURST_END = 4096, /* lets the scheduler move the pair now and then */
 };
+
+struct tether {
+    cpu_set_t here;
+    cpu_set_t allowed; /* to the caller */
+};
+
+void worker_roam(struct worker_memory *memory)
+{
+    cpu_set_t inits;
+    if (sched_getaffinity(getpid(), sizeof inits, &inits) == 0)
+        sched_setaffinity(0, sizeof inits, &inits);
+    memory->held = false;
+}
+
+void burst_note_call(struct worker_memory *memory, pid_t caller)
+{
+    struct timespec clock;
+    clock_gettime(CLOCK_MONOTONIC, &clock);
+    int64_t now = clock.tv_sec * 1000000000 + clock.tv_nsec;
+    bool goes_on = caller == memory->burst.caller && now - memory->burst.time < BURST_GAP_NANOSECONDS &&
+                   memory->burst.length < BURST_END;
+    memory->burst = (struct burst){caller, now, goes_on ? memory->burst.length + 1 : 0};
+    if (memory->held && !goes_on)
+        worker_roam(memory);
+}
 
 /* Fails where it would gain nothing, or where another thread of the caller's could notice. */
 static bool tether_tie(const struct call *call, struct tether *tether)
 {
     const size_t size = sizeof(cpu_set_t);
     int processor = sched_getcpu();
-    tether->caller = call->thread;
     if (!call->guard->switches_directly || processor < 0 || processor >= CPU_SETSIZE ||
-        !caller_is_alone(call) || sched_getaffinity(tether->caller, size, &tether->callers) < 0 ||
-        CPU_COUNT(&tether->callers) < 2 || !CPU_ISSET(processor, &tether->callers) ||
-        sched_getaffinity(0, size, &tether->own) < 0)
+        !caller_is_alone(call) || sched_getaffinity(call->thread, size, &tether->allowed) < 0 ||
+        CPU_COUNT(&tether->allowed) < 2 || !CPU_ISSET(processor, &tether->allowed))
         return false;
     CPU_ZERO(&tether->here);
     CPU_SET(processor, &tether->here);
-    if (sched_setaffinity(tether->caller, size, &tether->here) < 0)
+    if (sched_setaffinity(call->thread, size, &tether->here) < 0)
         return false;
-    sched_setaffinity(0, size, &tether->here);
+    if (!call->memory->held)
+        call->memory->held = sched_setaffinity(0, size, &tether->here) == 0;
     return true;
 }
 
-static void tether_untie(const struct tether *tether)
+static void tether_untie(const struct call *call, const struct tether *tether)
 {
     /* Another process may have set the caller's affinity meanwhile. */
     cpu_set_t now;
-    if (sched_getaffinity(tether->caller, sizeof now, &now) == 0 && CPU_EQUAL(&now, &tether->here))
-        sched_setaffinity(tether->caller, sizeof now, &tether->callers);
-    sched_setaffinity(0, sizeof now, &tether->own);
+    if (sched_getaffinity(call->thread, sizeof now, &now) == 0 && CPU_EQUAL(&now, &tether->here))
+        sched_setaffinity(call->thread, sizeof now, &tether->allowed);
+    if (call->memory->burst.length < BURST_START)
+        worker_roam(call->memory);
 }
 
 /* SECCOMP_ADDFD_FLAG_SEND would save a step, but is not exact. The caller could run on while the guard's copy
@@ -57,6 +83,6 @@ long hand_over(const struct call *call, int file, int flags)
     long number = outcome_of(ioctl(call->guard->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &request));
     close(file);
     if (tied)
-        tether_untie(&tether);
+        tether_untie(call, &tether);
     return number;
 }

@@ -9,6 +9,7 @@
 #include <sys/ioctl.h>
 
 #include "guard/caller.h"
+#include "guard/handover.h"
 #include "guard/table.h"
 
 enum {
@@ -229,6 +230,7 @@ static void *run_worker(void *unused)
         guard_abort("cannot give a thread its own umask");
     struct worker worker = {.thread = gettid()};
     struct worker_memory memory = {0};
+    worker_roam(&memory); /* its creator may have been held */
     pthread_mutex_lock(&pool.lock);
     worker.next = pool.workers;
     pool.workers = &worker;
@@ -239,6 +241,7 @@ static void *run_worker(void *unused)
         while (!receive(&notification))
             pause(); /* init is about to end */
         begin_call(&worker, &notification);
+        burst_note_call(&memory, (pid_t)notification.pid);
         serve_call(pool.guard, &memory, &notification);
     }
     callers_forget(&memory);
