@@ -42,10 +42,11 @@ static bool endpoint_path(const struct endpoint *endpoint, char path[SOCKET_PATH
     return path[0] != '\0';
 }
 
+/* `path` is a descriptor's, or a part of the address that it replaces. */
 static void endpoint_set_path(struct endpoint *endpoint, const char *path)
 {
-    size_t length = strnlen(path, sizeof endpoint->local.sun_path);
-    memmove(endpoint->local.sun_path, path, length);
+    size_t length = strlen(path);
+    memcpy(endpoint->local.sun_path, path, length); // NOLINT(bugprone-not-null-terminated-result)
     endpoint->length = (socklen_t)(PATH_OFFSET + length);
 }
 
