@@ -11,10 +11,14 @@
 #include "network/sockets.h"
 
 enum {
-    PIPE_SIZE = 512 * 1024
+    PIPE_SIZE = 512 * 1024,
+    BULK_BYTES = 8 * 1024 * 1024,
+    BATCH_BYTES = 256 * 1024,
 };
 
 static const struct timeval flush_limit = {.tv_sec = 5};
+
+static const struct timeval batch_limit = {.tv_usec = 1000};
 
 struct flow {
     struct tunnel *tunnel;
@@ -24,6 +28,8 @@ struct flow {
     struct event *writable; /* of the other socket */
     int pipe[2];            /* -1 while it has none */
     size_t in_pipe;
+    size_t streak; /* bytes spliced since the other side last spoke, or this one paused */
+    bool batching;
 };
 
 struct tunnel {
@@ -98,6 +104,7 @@ static enum step splice_some(struct flow *flow)
         if (length < 0)
             return STEP_READ_FAILED;
         flow->in_pipe = length;
+        flow->streak += length;
     }
     ssize_t sent = splice(flow->pipe[0], NULL, flow->reverse->source, NULL, flow->in_pipe, SPLICE_F_NONBLOCK);
     if (sent < 0)
@@ -136,26 +143,50 @@ static void finish(struct tunnel *tunnel)
         close_tunnel(-1, 0, tunnel);
 }
 
-static bool wait_for(struct event *wanted, struct event *other)
+static bool wait_for(struct event *wanted, struct event *other, const struct timeval *timeout)
 {
     return event_pending(wanted, EV_READ | EV_WRITE, NULL) ||
-           (event_del(other) == 0 && event_add(wanted, NULL) == 0);
+           (event_del(other) == 0 && event_add(wanted, timeout) == 0);
+}
+
+static void on_ready(int descriptor, short what, void *state);
+
+/* Waking for each segment of a fast download costs more than moving it, so a long streak is read in batches.
+ */
+static bool wait_to_read(struct flow *flow)
+{
+    bool batching = flow->streak >= BULK_BYTES;
+    if (batching != flow->batching) {
+        flow->batching = batching;
+        /* A persistent event remembers its timeout until it is assigned anew. */
+        if (event_del(flow->readable) < 0 ||
+            event_assign(flow->readable, flow->tunnel->shared->loop->events, flow->source,
+                         EV_READ | EV_PERSIST, on_ready, flow) < 0 ||
+            setsockopt(flow->source, SOL_SOCKET, SO_RCVLOWAT, &(int){batching ? BATCH_BYTES : 1},
+                       sizeof(int)) < 0)
+            return false;
+    }
+    return wait_for(flow->readable, flow->writable, batching ? &batch_limit : NULL);
 }
 
 static void on_ready(int descriptor, short what, void *state)
 {
-    (void)descriptor, (void)what;
+    (void)descriptor;
     struct flow *flow = state;
     struct tunnel *tunnel = flow->tunnel;
+    flow->reverse->streak = 0;
+    size_t streak = flow->streak;
     bool has_pipe = flow->pipe[0] >= 0 || borrow_pipe(tunnel->shared, flow->pipe);
     enum step step = has_pipe ? splice_some(flow) : copy_some(flow);
+    if (what & EV_TIMEOUT && flow->streak == streak)
+        flow->streak = 0;
     if (flow->in_pipe == 0)
         return_pipe(flow);
     tunnel->shared->loop->progressed |= flow == &tunnel->outward;
 
-    if (step == STEP_WAIT_TO_READ && wait_for(flow->readable, flow->writable))
+    if (step == STEP_WAIT_TO_READ && wait_to_read(flow))
         return;
-    if (step == STEP_WAIT_TO_WRITE && wait_for(flow->writable, flow->readable))
+    if (step == STEP_WAIT_TO_WRITE && wait_for(flow->writable, flow->readable, NULL))
         return;
     if (step == STEP_WRITE_FAILED) {
         tunnel->survivor = flow->source; /* what the failed socket received still flows the other way */
