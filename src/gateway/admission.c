@@ -151,6 +151,9 @@ static void on_dialled(void *state, const struct dial_result *result)
     struct admission *admission = state;
     admission->dial = NULL;
     if (result->socket < 0) {
+        /* Neither a reset nor a lookup's failure, as connect reports it, shows the cause. */
+        if (!admission->patience || admission->route.answers.count == 0)
+            notify_once(&admission->route.service->failure_reported, "%s", result->problem);
         fail(admission, result->error_number);
     } else if (admission->route.connection.may_tunnel) {
         admission->route.early_socket = result->socket;
@@ -185,7 +188,10 @@ static void authorise(struct admission *admission)
     struct route *route = &admission->route;
     struct connection *connection = &route->connection;
     route_authorise(route);
-    if (route->passage == PASSAGE_INSPECT) { /* also when denied, since a response can say why */
+    if (route->passage == PASSAGE_INSPECT) {
+        /* A denied one is served too, since a response can say why. It may never send a request. */
+        if (connection->decision.verdict != VERDICT_ALLOW)
+            record(admission);
         settle(admission, OUTCOME_INSPECT);
     } else if (connection->decision.verdict != VERDICT_ALLOW) {
         refuse(admission);

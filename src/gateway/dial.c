@@ -79,7 +79,7 @@ static void fail(struct dial *dial, int error_number, const char *cause)
              dial->proxy ? " through the company proxy" : "", cause ? cause : strerror(error_number));
     /* A program that sees only a reset could never guess that the proxy is at fault. */
     if (dial->proxy)
-        notify_once(&dial->route->service->proxy_reported, "%s", problem);
+        notify_once(&dial->route->service->failure_reported, "%s", problem);
     finish(dial, &(struct dial_result){.socket = -1, .error_number = error_number, .problem = problem});
 }
 

@@ -1,19 +1,25 @@
-/* A process of its own, which joins the sandbox's network namespace. Its listeners stay in the host's, and
- * were opened by the launcher for the allowed ports alone, so it needs no policy. */
+/* A process of its own, which joins the sandbox's network namespace. Its listeners stay in the host's. */
 #include "gateway/inbound.h"
 
 #include <fcntl.h>
 #include <linux/nsfs.h>
 #include <linux/sockios.h>
 #include <sched.h>
+#include <stdio.h>
 #include <sys/ioctl.h>
 
 #include "gateway/confine.h"
+#include "gateway/startup.h"
 #include "gateway/tunnel.h"
-#include "network/message.h"
 #include "network/sockets.h"
 
 static const struct timeval connect_limit = {.tv_sec = 60};
+
+struct inbound {
+    struct gateway gateway;
+    struct loop loop;
+    struct tunnels tunnels;
+};
 
 struct visitor {
     struct tunnels *tunnels;
@@ -51,17 +57,26 @@ static void try_next_address(struct visitor *visitor)
     free(visitor);
 }
 
+static bool is_allowed(const struct gateway *gateway, uint16_t port)
+{
+    char target[sizeof "65535"];
+    snprintf(target, sizeof target, "%u", port);
+    struct decision decision = decide_inbound(gateway->sandbox, port);
+    gateway_record(gateway, QUERY_INBOUND, target, &decision);
+    return decision.verdict == VERDICT_ALLOW;
+}
+
 static void on_visitor(int listener, short what, void *state)
 {
     (void)what;
-    struct tunnels *tunnels = state;
+    struct inbound *inbound = state;
     union socket_address local = {0};
     CLEANUP(tcp_reset) int socket = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     AUTO_FREE struct visitor *visitor = malloc(sizeof *visitor);
     if (socket < 0 || !visitor || getsockname(socket, &local.any, &(socklen_t){sizeof local}) < 0 ||
-        !loop_admit(tunnels->loop))
+        !is_allowed(&inbound->gateway, socket_address_port(&local)) || !loop_admit(&inbound->loop))
         return;
-    *visitor = (struct visitor){tunnels, take_descriptor(&socket), socket_address_port(&local), 0};
+    *visitor = (struct visitor){&inbound->tunnels, take_descriptor(&socket), socket_address_port(&local), 0};
     try_next_address(TAKE(visitor));
 }
 
@@ -78,16 +93,18 @@ static enum status join_sandbox_network(struct error *error)
 
 enum status serve_inbound(struct error *error)
 {
-    static struct loop loop;
-    static struct tunnels tunnels = {.loop = &loop};
+    static struct arena arena;
+    static struct inbound inbound = {.tunnels.loop = &inbound.loop};
+    struct startup startup;
     int end = DESCRIPTOR_FIRST_LISTENER;
     while (fcntl(end, F_GETFD) >= 0)
         end++;
+    TRY(startup_read(&arena, &startup, &inbound.gateway, error));
     TRY(join_sandbox_network(error));
-    TRY(loop_open(&loop, error));
+    TRY(loop_open(&inbound.loop, error));
     TRY(confine(&(struct confinement){0}, error));
     for (int listener = DESCRIPTOR_FIRST_LISTENER; listener < end; listener++)
-        if (!watch(loop.events, listener, EV_READ | EV_PERSIST, NULL, on_visitor, &tunnels))
+        if (!watch(inbound.loop.events, listener, EV_READ | EV_PERSIST, NULL, on_visitor, &inbound))
             return error_system(error, "cannot watch for inbound connections");
-    return loop_run(&loop, error);
+    return loop_run(&inbound.loop, error);
 }

@@ -117,6 +117,9 @@ static void on_finished(int descriptor, short what, void *state)
 enum status lookups_new(struct event_base *events, const struct fixed_answers *fixed,
                         struct lookups **lookups, struct error *error)
 {
+    /* An empty search list: the host's would turn a name that was judged into one that was not. */
+    if (setenv("LOCALDOMAIN", "", 1) < 0)
+        return error_no_memory(error);
     AUTO_FREE struct lookups *made = malloc(sizeof *made);
     AUTO_CLOSE int wake_loop = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
     if (!made || wake_loop < 0 || !watch(events, wake_loop, EV_READ | EV_PERSIST, NULL, on_finished, made))

@@ -6,27 +6,7 @@
 #include "gateway/authority.h"
 #include "gateway/confine.h"
 #include "gateway/resolver.h"
-#include "network/message.h"
-#include "system/file.h"
-
-static enum status read_startup(struct arena *arena, struct startup *startup, struct gateway *gateway,
-                                struct error *error)
-{
-    AUTO_CLOSE int file = DESCRIPTOR_STARTUP;
-    AUTO_TEXT struct text message = {0};
-    TRY(file_read_all(file, STARTUP_MAX_SIZE, &message, error));
-    const char *kept = arena_copy_bytes(arena, text_string(&message), message.length);
-    if (!kept)
-        return error_no_memory(error);
-    struct cursor bytes = cursor_over(kept, message.length);
-    struct sandbox *sandbox;
-    TRY(startup_decode(&bytes, arena, startup, &sandbox, error));
-    *gateway = (struct gateway){.sandbox = sandbox,
-                                .secrets = (char *const *)startup->variables.items,
-                                .level = startup->level,
-                                .records = DESCRIPTOR_RECORDS};
-    return STATUS_OK;
-}
+#include "gateway/startup.h"
 
 /* Roots are read one at a time, as chains need them: parsing all of them takes longer than most runs. */
 static enum status load_trust(const char *directory, struct arena *arena, struct gateway *gateway,
@@ -54,7 +34,7 @@ enum status serve(struct error *error)
     /* Inspection takes and frees a large buffer for each read, which must not reach the kernel each time. */
     mallopt(M_MMAP_THRESHOLD, 1 << 20);
     mallopt(M_TRIM_THRESHOLD, 4 << 20);
-    TRY(read_startup(&arena, &startup, &service.gateway, error));
+    TRY(startup_read(&arena, &startup, &service.gateway, error));
     TRY(proxies_read(service.gateway.secrets, &arena, &service.proxies, error));
     if (*startup.trust_directory)
         TRY(load_trust(startup.trust_directory, &arena, &service.gateway, &roots, error));

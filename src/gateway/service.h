@@ -21,7 +21,7 @@ struct service {
     bool names_reported;
     struct lookups *lookups;
     struct proxies proxies;
-    bool proxy_reported;
+    bool failure_reported;
     struct http_server *inspector; /* made for the first connection that needs it */
     bool inspector_reported;
     struct recent_denial last_lookup;

@@ -27,12 +27,12 @@ enum {
     DESCRIPTOR_CONTROL = 3,
     /* A UDP socket in the sandbox's network namespace. */
     DESCRIPTOR_DNS,
-    /* MODE_SERVE */
-    DESCRIPTOR_REQUESTS,
     DESCRIPTOR_RECORDS,
     DESCRIPTOR_STARTUP,
+    /* MODE_SERVE */
+    DESCRIPTOR_REQUESTS,
     /* MODE_INBOUND: listeners on the host's loopback, up to the first descriptor that is not open. */
-    DESCRIPTOR_FIRST_LISTENER = DESCRIPTOR_DNS + 1,
+    DESCRIPTOR_FIRST_LISTENER = DESCRIPTOR_REQUESTS,
 };
 
 /* Starts a message on the control channel that the sender survives. Any other is its last. */

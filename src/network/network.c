@@ -164,33 +164,43 @@ static enum status select_variables(struct network *network, const struct sandbo
     return STATUS_OK;
 }
 
-static enum status start_gateway(struct network *network, struct error *error)
+/* `own` are the descriptors of that mode alone. */
+static enum status start_child(struct network *network, const char *mode, const struct startup *startup,
+                               const int *own, size_t own_count, struct child *child, struct error *error)
 {
-    const struct network_setup *setup = &network->setup;
-    const struct sandbox *sandbox = path_context_sandbox(setup->paths);
-    AUTO_CLOSE int dns = take_descriptor(&network->dns), requests = take_descriptor(&network->gateway_end);
-    struct startup startup = {.level = setup->level,
-                              .trust_directory = network->trust.directory ? network->trust.directory : "",
-                              .answers = setup->answers ? *setup->answers : (struct fixed_answers){0}};
-    TRY(select_variables(network, sandbox, &startup.variables, error));
     AUTO_TEXT struct text message = {0};
-    startup_encode(&startup, sandbox, &message);
+    startup_encode(startup, path_context_sandbox(network->setup.paths), &message);
     TRY(text_status(&message, error));
     AUTO_CLOSE int file = memfd_create("start-up", MFD_CLOEXEC);
     if (file < 0 || !file_write_all(file, message.data, message.length) || lseek(file, 0, SEEK_SET) < 0)
         return error_system(error, "cannot write the gateway's start-up message");
-    const int descriptors[] = {dns, requests, setup->records, file};
-    return child_start(network->program, (const char *[]){MODE_SERVE, NULL}, descriptors,
-                       COUNT_OF(descriptors), &network->gateway, error);
+    int descriptors[CHILD_MAX_DESCRIPTORS] = {network->dns, network->setup.records, file};
+    size_t count = DESCRIPTOR_REQUESTS - DESCRIPTOR_DNS;
+    for (size_t i = 0; i < own_count; i++)
+        descriptors[count++] = own[i];
+    return child_start(network->program, (const char *[]){mode, NULL}, descriptors, count, child, error);
+}
+
+static enum status start_gateway(struct network *network, struct error *error)
+{
+    const struct network_setup *setup = &network->setup;
+    AUTO_CLOSE int requests = take_descriptor(&network->gateway_end);
+    struct startup startup = {.level = setup->level,
+                              .trust_directory = network->trust.directory ? network->trust.directory : "",
+                              .answers = setup->answers ? *setup->answers : (struct fixed_answers){0}};
+    enum status status =
+        select_variables(network, path_context_sandbox(setup->paths), &startup.variables, error);
+    if (status == STATUS_OK)
+        status = start_child(network, MODE_SERVE, &startup, &requests, 1, &network->gateway, error);
+    close_descriptor(&network->dns);
+    return status;
 }
 
 static enum status start_inbound(struct network *network, struct error *error)
 {
-    int descriptors[1 + COUNT_OF(network->listeners)] = {network->dns};
-    for (size_t i = 0; i < network->listener_count; i++)
-        descriptors[i + 1] = network->listeners[i];
-    enum status status = child_start(network->program, (const char *[]){MODE_INBOUND, NULL}, descriptors,
-                                     1 + network->listener_count, &network->inbound, error);
+    struct startup startup = {.level = network->setup.level, .trust_directory = ""};
+    enum status status = start_child(network, MODE_INBOUND, &startup, network->listeners,
+                                     network->listener_count, &network->inbound, error);
     close_listeners(network);
     return status;
 }

@@ -23,7 +23,7 @@
 #define PROGRAM_NAME "wardcell-gateway"
 
 enum {
-    MAX_DESCRIPTORS = 2 * INBOUND_MAX_PORTS + 2,
+
     STOP_MILLISECONDS = 30000,
 };
 
@@ -134,7 +134,7 @@ enum status child_start(int program, const char *const *arguments, const int *de
     int ends[2];
     TRY(channel_open(ends, error));
     AUTO_CLOSE int control = ends[0], other_end = ends[1];
-    int sources[MAX_DESCRIPTORS] = {other_end};
+    int sources[1 + CHILD_MAX_DESCRIPTORS] = {other_end};
     for (size_t i = 0; i < count; i++)
         sources[i + 1] = descriptors[i];
 

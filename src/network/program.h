@@ -1,10 +1,14 @@
 /* The gateway executable, and the launcher's children that run it. */
 #pragma once
 
-#include "policy/paths.h"
+#include "network/message.h"
 
 /* Finds the executable and fixes its content, so that nothing the sandbox does can change what runs later. */
 enum status program_open(const struct path_context *paths, int *program, struct error *error) MUST_USE;
+
+enum {
+    CHILD_MAX_DESCRIPTORS = DESCRIPTOR_FIRST_LISTENER - DESCRIPTOR_DNS + 2 * INBOUND_MAX_PORTS
+};
 
 struct child {
     bool running;

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import LANDLOCK_ABI, PATIENCE, wait_until
-from wires import Server, attempts, echo, net, script, words
+from harness import LANDLOCK_ABI, PATIENCE, read_log, wait_until
+from wires import HostResolver, Server, attempts, echo, net, script, words
 
 RULES = 'allow_tcp ["localhost:5000", "a.test:5000"] allow_local ["127.0.0.1/32"]'
 ON_REQUEST = script(
@@ -300,3 +300,49 @@ def test_a_flood_of_denials_does_not_keep_the_run_from_ending(box):
     log = box.outside / "log"
     assert words(box, flood, net(box, RULES) + ["--log", log], timeout=PATIENCE / 3) == []
     assert '"00000.test"' in log.read_text()
+
+
+def test_the_tail_of_a_long_stream_arrives_while_it_stays_open(box):
+    def send_on_request(connection):
+        while size := connection.makefile().readline():
+            connection.sendall(bytes(int(size)))
+
+    Server("127.0.0.1", 5000, send_on_request)
+    client = """
+        connection = socket.create_connection(("127.0.0.1", 5000))
+        for size in (20 << 20) + 7, 1, (9 << 20) + 1, 3:
+            connection.send(f"{size}\\n".encode())
+            print(len(connection.recv(size, socket.MSG_WAITALL)) == size)
+        """
+    assert words(box, client, net(box, RULES)) == ["True"] * 4
+
+
+def test_a_failure_that_the_program_cannot_explain_is_told(box):
+    HostResolver(box, {})
+    result = box.run("curl", "-s", "http://typo.test:5000/", options=["--tcp", "typo.test:5000"])
+    assert "cannot reach typo.test:5000: Name or service not known" in result.stderr
+    assert box.run("curl", "-s", "http://localhost:5000/", options=net(box, RULES)).stderr == ""
+
+
+def test_a_denial_on_the_answers_is_recorded_without_a_request(box):
+    log = box.outside / "log"
+    options = net(box, 'allow_http "a.test" { allow_requests "GET /" } deny_tcp "10.9.0.1"', a="10.9.0.1")
+    words(box, 'socket.create_connection(("a.test", 80))', options + ["--log", log])
+    assert [record["rule"]["text"] for record in read_log(log) if record["kind"] == "tcp"] == [
+        'deny_tcp "10.9.0.1"'
+    ]
+
+
+def test_inbound_ports_work_up_to_their_limit_and_visits_are_logged(box):
+    log = box.outside / "log"
+    server = script('listener = socket.create_server(("", 3099)); print(flush=True); listener.accept()')
+    process = box.start_run(
+        *server, options=net(box, f"allow_inbound {[*range(3000, 3100)]}") + ["--log", log]
+    )
+    process.stdout.readline()
+    with socket.create_connection(("127.0.0.1", 3099)):
+        assert process.wait() == 0
+    visits = [record for record in read_log(log) if record["kind"] == "inbound"]
+    assert [(record["decision"], record["target"]) for record in visits] == [("allow", "3099")]
+    result = box.run("true", options=net(box, f"allow_inbound {[*range(3000, 3101)]}"))
+    assert result.returncode == 125 and "more than 100 ports" in result.stderr

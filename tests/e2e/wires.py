@@ -88,10 +88,10 @@ class HostResolver:
         self.socket = socket.socket(type=socket.SOCK_DGRAM)
         self.socket.bind(("127.0.0.1", 53))
         box.private_etc()
-        for name, content in ("resolv.conf", "nameserver 127.0.0.1\nsearch .\n"), (
-            "nsswitch.conf",
-            "hosts: files dns\n",
-        ):
+        for name, content in (
+            "resolv.conf",
+            "nameserver 127.0.0.1\nsearch corp.example\noptions ndots:5\n",
+        ), ("nsswitch.conf", "hosts: files dns\n"):
             box.write(f"/etc/{name}.new", content).replace(f"/etc/{name}")
         threading.Thread(target=self._serve, daemon=True).start()
 
