@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from peers import Broken
 from servers import describe, drive
 
 EVERYTHING = 'allow_http "a.test" { allow_requests ["* /**"] }'
@@ -105,6 +106,35 @@ def test_a_thousand_connections_at_once_lose_no_byte(internet):
         return await asyncio.gather(*map(client, range(count)))
     assert all(drive(clients()))
     assert sum(server.connections for server in servers) == count
+
+
+def test_held_headers_have_a_budget(internet):
+    """Compression makes each of these streams cost the client 60 bytes, and the gateway 120 KiB."""
+    internet.mock(secure=False)
+    inside = internet.inside('allow_http "a.test" { allow_requests ["GET /**"] }')
+    fields = [("a", "a" * 3500)] * 34
+
+    async def outcome(stream):
+        try:
+            return (await stream.head()).status
+        except Broken:
+            return "refused"
+
+    async def client():
+        connections = [await inside.connect(version="2", secure=False) for _ in range(5)]
+        streams = [await connection.request("PUT", "/", fields) for connection in connections * 250]
+        outcomes = [await outcome(stream) for stream in streams]
+        light = await inside.connect(secure=False)
+        assert (await light.fetch("GET", "/")).status == 200
+        assert (await light.fetch("GET", "/", fields)).status == 503
+        for connection in connections:
+            connection.close()
+        await asyncio.sleep(0)
+        assert (await (await inside.connect(secure=False)).fetch("GET", "/", fields)).status == 200
+        return outcomes
+    outcomes = drive(client())
+    assert 400 < outcomes.count(403) < 600 and outcomes.count("refused") > 600
+    assert gateway_peak(inside.process) < 2 * MEMORY_LIMIT
 
 
 @pytest.mark.parametrize("server_version", ["1.1", "2"])

@@ -205,6 +205,7 @@ def test_only_http_passes(internet):
     plain, secure = internet.mock(secure=False), internet.mock()
     inside = internet.inside(EVERYTHING)
     for request in [b"CONNECT a.test:80 HTTP/1.1\r\nHost: a.test\r\n\r\n", get(b"/").replace(b"GET", b"WS"),
+                    get(b"*").replace(b"GET", b"OPTIONS"),
                     get(b"/", b"Connection: upgrade", b"Upgrade: SPDY/3.1"),
                     get(b"/", b"Connection: upgrade", b"Upgrade: websocket, tcp")]:
         assert statuses(inside.exchange(request)) == [403], request
@@ -220,7 +221,7 @@ def test_only_http_passes(internet):
     offer = get(b"/", b"Connection: Upgrade, HTTP2-Settings", b"Upgrade: h2c", b"HTTP2-Settings: AAMAAABk")
     assert statuses(inside.exchange(offer)) == [200]
     assert plain.received == get(b"/")
-    assert [record["kind"] for record in inside.finish()] == ["http"] * 4 + ["tcp"] * 5 + ["http"]
+    assert [record["kind"] for record in inside.finish()] == ["http"] * 5 + ["tcp"] * 5 + ["http"]
 
 
 def test_limits_on_a_head(internet):
@@ -323,6 +324,23 @@ def test_the_hosts_loopback_is_inspected_by_name_or_address(box, internet, host)
     result = box.run("curl", "-sS", "-w", "%{http_code}\n", "-o/dev/null", "-o/dev/null",
                      f"https://{host}:8443/a", f"https://{host}:8443/b", options=options)
     assert (result.stdout.split(), server.targets) == (["200", "403"], ["/a"]), result
+
+
+def test_localhost_stands_for_no_other_loopback_address(internet):
+    server = internet.mock("localhost", secure=False, port=8080)
+    inside = internet.inside(EVERYTHING.replace("a.test", "localhost:8080"))
+    requests = b"".join(get(b"/", host=host) for host in (b"127.0.0.9", b"127.0.0.1", b"[::1]", b"localhost"))
+    assert statuses(inside.exchange(requests, "localhost", 8080)) == [403, 200, 200, 200]
+    assert b"127.0.0.9" not in server.received
+
+
+def test_a_company_proxy_is_told_the_judged_port_and_cannot_echo_its_password(internet):
+    proxy = internet.mock(secure=False, port=3128)
+    inside = internet.inside(EVERYTHING.replace("a.test", "a.test:8080"),
+                             env={"HTTP_PROXY": "http://tester:dummy@127.0.0.1:3128"})
+    trace = get(b"/", b"Max-Forwards: 0").replace(b"GET", b"TRACE")
+    assert statuses(inside.exchange(trace + get(b"/a"), port=8080)) == [502, 200]
+    assert proxy.targets == ["http://a.test:8080/a"] and proxy.requests[0].get("proxy-authorization")
 
 
 def test_an_inspected_and_a_tunnelled_host_both_verify(box, internet):

@@ -9,6 +9,11 @@ enum {
     /* What may be read ahead to tell the protocol: a TLS hello, or a request line. */
     MAX_OPENING = 32 * 1024,
 
+    /* For the whole gateway. Past the first, only light exchanges go on, and HTTP/2 gets no new stream. */
+    HEADER_BUDGET = 64 * 1024 * 1024,
+    LIGHT_EXCHANGE = 16 * 1024,
+    MAX_BUFFERED = 512 * 1024 * 1024,
+
     /* For each client connection. */
     MAX_STREAMS = 256,
     MAX_SERVER_LINKS = 256,

@@ -5,6 +5,38 @@
 #include "gateway/http/judge.h"
 #include "gateway/http/session.h"
 
+/* About what an arena takes. */
+enum {
+    EXCHANGE_WEIGHT = 4096,
+    FIELD_WEIGHT = 4 * sizeof(struct field),
+};
+
+static size_t total_weight;
+
+static size_t weigh_message(const struct message *message)
+{
+    return message->header_bytes + FIELD_WEIGHT * (message->head.fields.count + message->trailers.count);
+}
+
+bool exchanges_are_over_budget(void)
+{
+    return total_weight > HEADER_BUDGET;
+}
+
+const struct flaw *exchange_weigh(struct exchange *exchange)
+{
+    size_t weight = EXCHANGE_WEIGHT + weigh_message(&exchange->request.message) +
+                    weigh_message(&exchange->response.message) +
+                    2 * sizeof(struct head) * exchange->interim.count;
+    if (weight <= exchange->weight)
+        return NULL;
+    total_weight += weight - exchange->weight;
+    exchange->weight = weight;
+    return weight > LIGHT_EXCHANGE && exchanges_are_over_budget()
+               ? FLAW(503, "the gateway holds more than 64 MiB of headers")
+               : NULL;
+}
+
 static void join(struct end *end, struct link *link)
 {
     *end = (struct end){
@@ -47,6 +79,7 @@ struct exchange *exchange_new(struct link *client)
 
 static void exchange_free(struct exchange *exchange)
 {
+    total_weight -= exchange->weight;
     buffer_release(&exchange->request.content);
     buffer_release(&exchange->response.content);
     buffer_release(&exchange->replay);

@@ -50,6 +50,7 @@ struct exchange {
     } interim;
     size_t interim_sent;
     struct buffer replay; /* the content that has left, while `replayable` */
+    size_t weight;        /* towards HEADER_BUDGET */
     unsigned attempts;
     uint32_t reset_code; /* HTTP/2's, for a broken response; 0 if there is none */
     bool replayable;
@@ -66,6 +67,9 @@ enum departure {
 
 /* Returns NULL when memory runs out. */
 struct exchange *exchange_new(struct link *client) MUST_USE;
+/* Counts the fields that have arrived so far against the gateway's budget. */
+const struct flaw *exchange_weigh(struct exchange *exchange) MUST_USE;
+bool exchanges_are_over_budget(void);
 /* Puts an allowed request in line for a link to the server. */
 void exchange_enqueue(struct exchange *exchange);
 void exchange_join_server(struct exchange *exchange, struct link *link);

@@ -1,8 +1,10 @@
 /* A link that speaks HTTP/1.1, to a client or to a server: one exchange at a time. */
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/cleanup.h"
+#include "gateway/http/hosts.h"
 #include "gateway/http/judge.h"
 #include "gateway/http/parser.h"
 #include "gateway/http/session.h"
@@ -81,7 +83,8 @@ static void receive_message(struct end *end, struct parser *parser)
             parser->state = PARSER_UNTIL_CLOSE;
         struct cursor cursor = cursor_over(buffer_bytes(input), input->length);
         struct parse_event event = parser_next(parser, &cursor, &end->in->message);
-        const struct flaw *flaw = take_event(end, &event, input->length - cursor.left);
+        const struct flaw *flaw = exchange_weigh(end->exchange);
+        flaw = flaw ? flaw : take_event(end, &event, input->length - cursor.left);
         if (flaw) {
             refuse(end, flaw);
         } else if (event.kind == PARSE_MORE) {
@@ -131,11 +134,18 @@ static void send_request_head(struct end *end, struct http1_state *state)
             framing->length = head->length;
     }
     framing->websocket = head->upgrade == UPGRADE_WEBSOCKET;
-    framing->to_proxy = end->link->to_proxy;
-    framing->proxy_authorization = end->link->proxy_authorization;
     state->parser.answered_method = head->method;
-    struct text text = {0};
-    write_request_head(&text, head, framing);
+
+    /* A proxy dials what the target says, so that is made of what was judged, and not of the client's words.
+     */
+    AUTO_TEXT struct text origin = {0};
+    if (end->link->to_proxy)
+        append_origin(&origin, end->link->session->connection->resolved.destination, false);
+    struct framing whole = *framing;
+    whole.origin = origin.data;
+    whole.proxy_authorization = end->link->proxy_authorization;
+    struct text text = {.failed = origin.failed};
+    write_request_head(&text, head, &whole);
     send_text(end->link, &text);
 }
 
@@ -291,6 +301,12 @@ static void serve_server(struct end *end, struct http1_state *state)
     link->other_version = opens_with_settings(link);
     if (exchange_abandoned(exchange) || link->other_version) {
         link_abort(link, link->other_version ? "the server speaks only HTTP/2" : NULL);
+        return;
+    }
+    const char *method = exchange->request.message.head.method;
+    if (link->proxy_authorization && (strcasecmp(method, "TRACE") == 0 || strcasecmp(method, "TRACK") == 0)) {
+        exchange_leave_server(exchange, DEPARTURE_FINAL,
+                              "the proxy could answer TRACE with its own password");
         return;
     }
     send_message(end, state);

@@ -61,9 +61,11 @@ static int on_begin_headers(nghttp2_session *frames, const nghttp2_frame *frame,
 {
     struct link *link = state;
     if (link->faces_client && frame->headers.cat == NGHTTP2_HCAT_REQUEST) {
-        struct exchange *exchange = exchange_new(link);
-        if (!exchange)
+        struct exchange *exchange = exchanges_are_over_budget() ? NULL : exchange_new(link);
+        if (!exchange) {
+            check(link, nghttp2_submit_rst_stream(frames, 0, frame->hd.stream_id, NGHTTP2_REFUSED_STREAM));
             return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
+        }
         exchange->client.stream = frame->hd.stream_id;
         exchange->client.window = FIRST_WINDOW;
         return nghttp2_session_set_stream_user_data(frames, frame->hd.stream_id, &exchange->client);
@@ -106,6 +108,8 @@ static int on_header(nghttp2_session *frames, const nghttp2_frame *frame, const 
         end->flaw =
             fields_receive(end->in->has_head ? &message->trailers : &message->head.fields, message->arena,
                            (const char *)name, name_length, (const char *)value, value_length);
+    if (!end->flaw)
+        end->flaw = exchange_weigh(end->exchange);
     return 0;
 }
 
@@ -154,8 +158,12 @@ static int on_data(nghttp2_session *frames, uint8_t flags, int32_t stream, const
         return 0;
     }
     end->owed += length;
-    if (!end->in->discard && !buffer_append(&end->in->content, bytes, length))
-        return NGHTTP2_ERR_CALLBACK_FAILURE;
+    if (end->in->discard)
+        return 0;
+    if (buffers_total() > MAX_BUFFERED)
+        refuse(end, FLAW(503, "the gateway holds more than 512 MiB of content"));
+    else if (!buffer_append(&end->in->content, bytes, length))
+        refuse(end, &flaw_no_memory);
     link_wake(end->other->link);
     return 0;
 }

@@ -24,16 +24,11 @@ static void append_request(struct text *text, const struct exchange *exchange)
 {
     const struct session *session = exchange->session;
     const struct head *head = &exchange->request.message.head;
-    const struct destination *destination = session->connection->resolved.destination;
-    char endpoint[DESTINATION_TEXT_SIZE];
-    destination_format(destination, endpoint);
-    if (destination->port == (session->secure ? 443 : 80))
-        *strrchr(endpoint, ':') = '\0';
     const char *path = head->target && head->target[0] == '/' ? head->target : "/";
     size_t length = strcspn(path, "?#");
-    text_format(text, "%.64s %s://%s%.*s", head->method ? judged_method(head) : "?",
-                session->secure ? "https" : "http", endpoint,
-                length < LONGEST_QUOTE ? (int)length : LONGEST_QUOTE, path);
+    text_format(text, "%.64s ", head->method ? judged_method(head) : "?");
+    append_origin(text, session->connection->resolved.destination, session->secure);
+    text_format(text, "%.*s", length < LONGEST_QUOTE ? (int)length : LONGEST_QUOTE, path);
 }
 
 /* `flaw` is NULL if the decision is the policy's. */
@@ -90,6 +85,8 @@ static const struct flaw *check_kind(const struct head *head)
 {
     if (strcasecmp(head->method, "CONNECT") == 0)
         return FLAW(403, "CONNECT is never allowed");
+    if (head->target[0] != '/')
+        return FLAW(403, "no rule can allow `OPTIONS *`, which has no path");
     if (strcasecmp(head->method, "WS") == 0)
         return FLAW(403, "WS stands for a WebSocket upgrade, and is not a method");
     return head->upgrade == UPGRADE_OTHER ? FLAW(403, "the only upgrade allowed is to WebSocket") : NULL;

@@ -51,10 +51,9 @@ void write_request_head(struct text *text, const struct head *head, const struct
 {
     text_append(text, head->method);
     text_append(text, " ");
-    if (framing->to_proxy)
-        text_format(text, "http://%s", head->authority);
-    if (!framing->to_proxy || head->target[0] == '/')
-        text_append(text, head->target);
+    if (framing->origin)
+        text_append(text, framing->origin);
+    text_append(text, head->target);
     text_append(text, " HTTP/1.1\r\n");
     write_field(text, "Host", head->authority);
 
@@ -64,12 +63,12 @@ void write_request_head(struct text *text, const struct head *head, const struct
         takes_trailers |= strcasecmp(field->name, "te") == 0;
         if (strcasecmp(field->name, "cookie") == 0)
             has_cookies = true;
-        else if (!framing->to_proxy || strcasecmp(field->name, "proxy-authorization") != 0)
+        else if (!framing->origin || strcasecmp(field->name, "proxy-authorization") != 0)
             write_field(text, field->name, field->value);
     }
     if (has_cookies)
         write_cookies(text, &head->fields);
-    if (framing->to_proxy && framing->proxy_authorization)
+    if (framing->origin && framing->proxy_authorization)
         write_field(text, "Proxy-Authorization", framing->proxy_authorization);
     write_framing(text, framing, takes_trailers);
 }

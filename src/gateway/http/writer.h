@@ -11,7 +11,7 @@ struct framing {
     bool closes;
     bool keeps_alive; /* which an HTTP/1.0 client must be told */
     bool websocket;
-    bool to_proxy;
+    const char *origin; /* for a proxy, what goes before the target; else NULL */
     const char *proxy_authorization;
 };
 
