@@ -50,8 +50,7 @@ test-stock-kernel:
 
 cross-aarch64:
 	scripts/packages.sh build cross
-	test -d build-aarch64 || meson setup --cross-file packaging/aarch64.ini -Dtests=disabled build-aarch64
-	ninja -C build-aarch64
+	scripts/cross-aarch64.sh build-aarch64
 
 # Tests and built-in policies are found by name, so a change to one of their folders configures again.
 FOUND_BY_NAME = tests/unit tests/fuzz tests/support tests/programs policies/fragments policies/profiles

@@ -80,7 +80,9 @@ describes the language, and how the files combine.
 
 Runs the command in the sandbox. Options end at *--*, or at the command's name.
 Wardcell itself writes only to standard error. If the command fails after
-something was denied, a summary lists the latest denials and what to do.
+something was denied, a summary lists the latest denials and what to do. Without
+*--log*, it knows only of what the guard or the gateway refused: a file outside
+every grant just looks absent.
 
 *--timeout* _seconds_
 	End the command, and all that it started, after this long.
@@ -88,7 +90,7 @@ something was denied, a summary lists the latest denials and what to do.
 *--log* _file_
 	Append a line of JSON for each denial, and for each allowed connection and
 	request. Paths that simply have no grant are included, which makes opening
-	files slower.
+	and examining files slower.
 
 *-q*, *--quiet*
 	Leave out the summary.

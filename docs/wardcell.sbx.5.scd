@@ -370,8 +370,8 @@ WARDCELL=1, PWD and the settings for certificates, unless they are denied.
 
 	So whatever writes the configuration fails: *git config*, *git remote add*,
 	setting a branch's upstream, adding a worktree, initialising a submodule. Do
-	those outside. In a submodule, a branch named _config_ or _hooks_ cannot be
-	written either.
+	those outside. Commits also fail in a submodule whose name, or whose branch's
+	name, has a component _config_ or _hooks_.
 
 	Protected paths add the target of a hook that is a link, and git's records of
 	worktrees outside the workspace, which it would take for deleted and prune.

@@ -9,7 +9,7 @@ fi
 
 # A name that an installed package provides counts too, as npm does with some builds of Node.
 # shellcheck disable=SC2016
-installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}, ${Package}:${Architecture}, ${Provides}\n' |
+installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}, ${Provides}\n' |
     sed -n 's/^installed //p' | tr ',' '\n' | awk '{ print $1 }')
 missing=
 for purpose in "$@"; do
@@ -23,7 +23,6 @@ done
 as_root=
 [ "$(id -u)" = 0 ] || as_root=sudo
 echo "Installing:$missing"
-case $missing in *:arm64*) $as_root dpkg --add-architecture arm64 ;; esac
 $as_root apt-get update -qq
 # shellcheck disable=SC2086
 $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing

@@ -130,12 +130,12 @@ static void choose_scope(struct plan *plan)
             writable_tree = step->writable ? step->path : NULL;
     }
     const struct constraint *request = sandbox_constraint(path_context_sandbox(paths), 0);
+    bool allows_sockets = request->by_kind[RULE_ALLOW_UNIX].count > 0;
     bool logs = plan->options->level != RECORD_DENIALS;
     scope->reads |= logs;
-    scope->changes = scope->changes || scope->reads || has_file_as_input();
-    scope->unix_sockets =
-        plan->landlock_abi < LANDLOCK_ABI_UNIX_SOCKETS || request->by_kind[RULE_ALLOW_UNIX].count > 0 || logs;
-    scope->lookups = plan->options->level == RECORD_ALL;
+    scope->changes = scope->changes || scope->reads || allows_sockets || has_file_as_input();
+    scope->unix_sockets = plan->landlock_abi < LANDLOCK_ABI_UNIX_SOCKETS || allows_sockets || logs;
+    scope->lookups = logs;
     scope->connections = plan->network != NULL;
     scope->group_signals = plan->landlock_abi < LANDLOCK_ABI_SCOPES;
 }

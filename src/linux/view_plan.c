@@ -262,15 +262,26 @@ static bool is_inside_grant(const struct planner *planner, const char *path, boo
     return deepest && deepest->kind == STEP_HOST && (deepest->writable || !writable);
 }
 
+/* There git must still be able to look at the files that it tracks. */
+static bool is_in_workspace(const struct planner *planner, const char *path)
+{
+    FOR_EACH(workspace, &path_context_runtime(planner->located->context)->workspaces)
+        if (path_covers(*workspace, path))
+            return true;
+    return false;
+}
+
 static enum status add_denied_directories(struct planner *planner, const char *current, struct error *error)
 {
     size_t tried = 0;
     FOR_EACH(directory, &planner->located->denied_directories) {
         bool unreadable = reason_for(planner->located, QUERY_READ, *directory) == REASON_DENY_RULE;
-        struct step mask = {.kind = STEP_MASK, .path = *directory, .is_directory = true};
-        if (!is_inside_grant(planner, *directory, !unreadable) || path_covers(*directory, current))
+        bool masked = unreadable && !is_in_workspace(planner, *directory);
+        if (!is_inside_grant(planner, *directory, !masked) || path_covers(*directory, current))
             continue;
-        TRY(unreadable ? add(planner, mask, error) : add_host(planner, *directory, S_IFDIR, error));
+        TRY(add(planner,
+                (struct step){masked ? STEP_MASK : STEP_HOST, *directory, *directory, .is_directory = true},
+                error));
         if (++tried == MAX_DENY_MOUNTS)
             break;
     }

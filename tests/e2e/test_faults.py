@@ -125,3 +125,28 @@ def test_nothing_is_left_after_a_kill(box):
 
     wait_until(lambda: all(map(has_ended, children)))
     assert sorted(box.workspace.rglob("*")) == before
+
+
+def test_a_guard_that_fails_ends_the_run(box):
+    """A denial that cannot be reported is fatal. Each thread's third message fails: only the guard has one."""
+    box.repository()
+    command = [
+        box.executable,
+        "run",
+        "--",
+        "sh",
+        "-c",
+        "for n in 1 2 3 4; do true >.git/hooks/x; done; echo survived",
+    ]
+    assert box.host(*command).stdout == "survived\n"
+    inject = ["-e", "trace=sendmsg", "-e", "inject=sendmsg:error=EIO:when=3"]
+    result = box.host(
+        "strace",
+        "-fo",
+        box.home / "trace",
+        *inject,
+        *command[:-1],
+        "while :; do true >.git/hooks/x; done",
+        check=False,
+    )
+    assert result.returncode == 125 and "the guard cannot report" in result.stderr

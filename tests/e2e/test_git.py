@@ -36,3 +36,12 @@ def test_a_hook_that_links_into_the_tree(box):
     box.link(".git/hooks/pre-push", "../../hook.sh")
     assert box.sh("echo changed >hook.sh; echo changed >other.sh").returncode == 0
     assert hook.read_text() == "true\n"
+
+
+def test_git_works_around_a_tracked_directory_that_is_denied(box):
+    box.repository()
+    box.write("secrets/key", "secret\n")
+    box.host("sh", "-c", "touch -d yesterday secrets/key && git add -A && git commit -qm second")
+    policy = box.policy('fs { deny_read "$WORKSPACE/secrets" }')
+    result = box.sh("cat secrets/key; echo more >>README; git stash -q && git stash list", *policy)
+    assert result.stdout.startswith("stash@{0}")

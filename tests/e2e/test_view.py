@@ -331,3 +331,10 @@ def test_a_failure_for_lack_of_a_network_says_so(box):
 def test_the_file_behind_a_log_descriptor_is_protected(box):
     box.host("sh", "-c", f"{box.executable} run --log /dev/fd/3 sh -c 'echo forged >log; true' 3>log")
     assert str(box.workspace / "log") in [record["target"] for record in read_log(box.workspace / "log")]
+
+
+def test_the_log_has_paths_that_were_only_looked_at(box):
+    file = box.write(box.outside / "file")
+    for options, expected in ((["--read", file], False), ([], True)):
+        box.sh(f"test -e {file}", "--log", "log", *options)
+        assert (str(file) in [record["target"] for record in read_log(box.workspace / "log")]) == expected
