@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "wardcell.h"
+#include "../include/wardcell.h"
 
 enum {
     QUERIES = 1000,

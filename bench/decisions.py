@@ -9,6 +9,6 @@ BUILD = Path(os.environ.get("WARDCELL_BUILD", SOURCE / "build"))
 
 with tempfile.TemporaryDirectory() as directory:
     program = Path(directory) / "decisions"
-    subprocess.run(["cc", "-O2", "-I", SOURCE / "include", "-o", program, SOURCE / "bench/decisions.c",
+    subprocess.run(["cc", "-O2",  "-o", program, SOURCE / "bench/decisions.c",
                     BUILD / "src/library/libwardcell.a", "-lmd"], check=True)
     subprocess.run([program], check=True)

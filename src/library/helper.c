@@ -15,6 +15,7 @@
 struct helper {
     struct order order;
     struct ending ending;
+    char directory[PATH_MAX];
 };
 
 static bool report(enum report_kind kind, const struct ending *ending)
@@ -116,9 +117,8 @@ static enum status launch(struct helper *helper, struct error *error)
 {
     static const int channel = HELPER_CHANNEL;
     struct order *order = &helper->order;
-    char directory[PATH_MAX];
     AUTO_LOCATED struct located located = {0};
-    TRY(enter_directory(&order->runtime, directory, error));
+    TRY(enter_directory(&order->runtime, helper->directory, error));
     TRY(locate_paths(order->sandbox, &order->runtime, &located, error));
     TRY(check_roots(&located, error));
     TRY(check_state_directory(&located, order->state_directory, error));

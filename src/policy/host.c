@@ -192,7 +192,7 @@ static enum status check_name(const char *name, const char *text, struct error *
 enum status host_pattern_parse(struct arena *arena, const char *text, struct host_pattern *pattern,
                                struct error *error)
 {
-    struct endpoint_text parts;
+    struct endpoint_text parts = {0};
     TRY(split_endpoint(text, &parts, error));
     *pattern = (struct host_pattern){.kind = HOST_ANY, .port_count = parts.ports ? 1 : 0};
     if (parts.is_address) {
@@ -211,7 +211,7 @@ enum status host_pattern_parse(struct arena *arena, const char *text, struct hos
 enum status destination_parse(const char *text, uint16_t default_port, struct destination *destination,
                               struct error *error)
 {
-    struct endpoint_text parts;
+    struct endpoint_text parts = {0};
     TRY(split_endpoint(text, &parts, error));
     struct destination parsed = {.port = default_port};
     if (!parts.is_address) {

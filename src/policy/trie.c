@@ -206,7 +206,7 @@ static struct trie_node *add_glob(struct arena *arena, struct trie_node *parent,
     struct trie_node *bucket = trie_add(arena, parent, bucket_tag(shape), key, length);
     if (!bucket)
         return NULL;
-    shape->signs |= sign_of(shape, key, length);
+    shape->signs |= sign_of(shape, glob->text + skipped, glob->length - skipped);
     node->glob = glob;
     /* Bytes beyond ASCII could be part of one character in the glob, and of another in the name. */
     node->bucket_decides = !shape->infix && length + 1 == glob->length && glob->text[shape->prefix] == '*' &&

@@ -91,6 +91,7 @@ static void assert_limit(const char *start, const char *piece, size_t most, cons
     for (size_t i = 0; i < most; i++)
         text_append(&rules, piece);
     AUTO_COMPOSED struct composed composed = composed_from(rules.data);
+    assert_non_null(sandbox_rule(composed.sandbox, 0));
     text_append(&rules, piece);
     composed_assert_refused(rules.data, words);
 }
