@@ -12,7 +12,7 @@ import h2.connection
 import h2.events
 import h2.exceptions
 
-READ_SIZE = 1 << 18
+READ_SIZE = 1 << 16
 
 
 class Broken(Exception):
