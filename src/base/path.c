@@ -23,6 +23,14 @@ bool path_is_clean(const char *path)
     return true;
 }
 
+bool path_has_parent_step(const char *path)
+{
+    for (const char *dots = strstr(path, ".."); dots; dots = strstr(dots + 1, ".."))
+        if ((dots == path || dots[-1] == '/') && (dots[2] == '\0' || dots[2] == '/'))
+            return true;
+    return false;
+}
+
 void path_normalise(char *path)
 {
     char *end = path;

@@ -7,6 +7,8 @@
 
 /* Whether a path is absolute, with no empty, `.` or `..` component and no trailing slash but the root's. */
 bool path_is_clean(const char *path);
+/* Whether a component is `..`. */
+bool path_has_parent_step(const char *path);
 /* Drops empty and `.` components of an absolute path, and lets `..` drop the component before it. */
 void path_normalise(char *path);
 /* Whether clean `path` is `ancestor` or lies below it, by whole components. */

@@ -54,6 +54,20 @@ enum status locate_decide(const struct located *located, enum query_kind kind, c
     TRY(walk(&walker, path, &walked, error));
     *answer = (struct located_answer){decide_path(located->context, kind, walked.real), walked.real, NULL};
 
+    /* A deny holds for a name that is a link, as in the guard. */
+    FOR_EACH(link, &walked.links) {
+        char *name =
+            arena_format(arena, "%s%s", link->path, path_has_parent_step(link->rest) ? "" : link->rest);
+        if (!name)
+            return error_no_memory(error);
+        path_normalise(name);
+        struct decision decision = decide_path(located->context, kind, name);
+        if (decision.reason == REASON_DENY_RULE) {
+            *answer = (struct located_answer){decision, name, NULL};
+            break;
+        }
+    }
+
     bool is_file = kind == QUERY_READ || kind == QUERY_WRITE;
     if (answer->decision.reason == REASON_PRIVATE && is_in_empty_directory(located, walked.real)) {
         answer->decision = (struct decision){.reason = REASON_NO_GRANT};
