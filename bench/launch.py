@@ -86,10 +86,11 @@ def own_memory(pid: int) -> int:
 
 def memory() -> None:
     # The gateway answers the lookup itself, so nothing leaves the machine.
-    for name, options, first in (
+    cases: list[tuple[str, list[str], str]] = [
         ("default profile", [], "true"),
         ("with an idle gateway", HTTPS, "getent hosts example.test"),
-    ):
+    ]
+    for name, options, first in cases:
         script = f"touch file && {first} >/dev/null && echo ready; read line"
         with subprocess.Popen(
             [WARDCELL, "run", *options, "--", "sh", "-c", script],

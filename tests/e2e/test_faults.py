@@ -128,7 +128,7 @@ def test_nothing_is_left_after_a_kill(box):
 
 
 def test_a_guard_that_fails_ends_the_run(box):
-    """A denial that cannot be reported is fatal. Each thread's third message fails: only the guard has one."""
+    """A denial that cannot be reported is fatal. Only the guard sends a third message."""
     box.repository()
     command = [
         box.executable,

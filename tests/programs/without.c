@@ -20,7 +20,8 @@ int main(int count, char **arguments)
     for (size_t i = 0; i < syscall_table_size; i++)
         if (strcmp(syscall_table[i].name, arguments[1]) == 0)
             number = (uint32_t)syscall_table[i].number;
-    uint32_t action = listener ? SECCOMP_RET_USER_NOTIF : SECCOMP_RET_ERRNO | (uint32_t)strtol(arguments[2], NULL, 10);
+    uint32_t action =
+        listener ? SECCOMP_RET_USER_NOTIF : SECCOMP_RET_ERRNO | (uint32_t)strtol(arguments[2], NULL, 10);
     struct sock_filter code[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
