@@ -1,6 +1,7 @@
 /* What the guard's files share: the guard itself, and one system call that it is serving. */
 #pragma once
 
+#include <dirent.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -80,6 +81,7 @@ struct call {
     struct worker_memory *memory;
     uint64_t id;
     pid_t thread;
+    bool only_observed; /* it is recorded, and goes on whatever the rules say */
 
     /* The registers, sorted by the call's row in the table. */
     struct path_argument paths[2];
@@ -96,6 +98,8 @@ enum {
     OUTCOME_RESTART = -512, /* the kernel's ERESTARTSYS: only for a caller with a signal to handle */
     OUTCOME_CONTINUE = -5000,
 };
+
+DEFINE_CLEANUP(DIR *, closedir)
 
 /* Turns the C library's result into the kernel's. */
 static inline long outcome_of(long result)

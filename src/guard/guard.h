@@ -13,7 +13,7 @@ struct guard_scope {
     bool reads;         /* opens for reading, and execution */
     bool unix_sockets;  /* calls that may name a Unix socket */
     bool connections;   /* every connect and getpeername, for the network's hooks */
-    bool lookups;       /* stat and the like, only to record them: for RECORD_ALL */
+    bool lookups;       /* stat and the like, only to record them */
     bool group_signals; /* kill(0): the command's process group may have members outside */
 };
 

@@ -12,6 +12,12 @@ enum {
     SEGMENTS_AT_ONCE = 16,
 };
 
+#ifdef __aarch64__
+#define OWN_MACHINE EM_AARCH64
+#else
+#define OWN_MACHINE EM_X86_64
+#endif
+
 static bool read_at(int file, void *bytes, size_t length, uint64_t offset)
 {
     return offset <= INT64_MAX && pread(file, bytes, length, (off_t)offset) == (ssize_t)length;
@@ -33,13 +39,14 @@ static bool from_segment(int file, const Elf64_Phdr *segment, char path[PATH_MAX
            path[size - 1] == '\0' && path[0] != '\0';
 }
 
-/* The kernel ignores the class in the header, so this does too. A 32-bit program is not examined: it ends at
- * its first system call. */
+/* The kernel ignores the class in the header, so this does too. A 32-bit program ends at its first system
+ * call, and a foreign one is loaded by an emulator, whose opens are guarded. */
 static bool from_elf(int file, const char *head, char path[PATH_MAX])
 {
     Elf64_Ehdr header;
     memcpy(&header, head, sizeof header);
-    if (header.e_phentsize != sizeof(Elf64_Phdr) || header.e_phnum > MAX_SEGMENTS)
+    if (header.e_machine != OWN_MACHINE || header.e_phentsize != sizeof(Elf64_Phdr) ||
+        header.e_phnum > MAX_SEGMENTS)
         return false;
     Elf64_Phdr segments[SEGMENTS_AT_ONCE];
     for (size_t first = 0; first < header.e_phnum; first += SEGMENTS_AT_ONCE) {

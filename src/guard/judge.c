@@ -73,6 +73,13 @@ long refuse(const struct call *call, const struct record *record)
     return -EACCES;
 }
 
+long admit_decision(const struct call *call, const char *path, struct decision decision)
+{
+    struct record record = {
+        .kind = QUERY_WRITE, .target = path, .decision = decision, .changes_directory = true};
+    return is_forbidden(&record) ? refuse(call, &record) : 0;
+}
+
 bool absence_matters(const struct call *call, const struct record *record)
 {
     return record->decision.verdict == VERDICT_DENY &&

@@ -15,6 +15,8 @@ bool is_forbidden_on(const struct call *call, int file, struct record *record);
 
 /* Reports a denial, and returns the outcome of a refused call. */
 long refuse(const struct call *call, const struct record *record) MUST_USE;
+/* Returns 0, or refuses a change of the name `path` that `decision` forbids. */
+long admit_decision(const struct call *call, const char *path, struct decision decision) MUST_USE;
 /* Reports a call that was performed, as far as the record level asks. Returns `outcome`. */
 long conclude(const struct call *call, const struct record *record, long outcome);
 

@@ -7,11 +7,11 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-#include "base/path.h"
 #include "guard/caller.h"
 #include "guard/claims.h"
 #include "guard/handlers.h"
 #include "guard/judge.h"
+#include "guard/links.h"
 #include "guard/sockets.h"
 
 /* Opens the name itself, even if a slash follows it. */
@@ -35,7 +35,7 @@ static long admit_old_name(const struct call *call, const struct location *locat
 {
     *record = judge_name(call, location->path);
     if (!is_forbidden(record))
-        return 0;
+        return admit_link_removal(call, location);
     AUTO_CLOSE int entry = open_entry(location);
     return entry == -ENOENT ? entry : refuse(call, record);
 }
@@ -91,41 +91,6 @@ long handle_unlink(struct call *call)
                              outcome_of(unlinkat(location.directory, location.name, call->flags)));
 }
 
-/* Whether a `..` follows a name, which could be a link: the text then does not show where it leads. */
-static bool climbs_back(const char *text)
-{
-    bool named = false;
-    while (*text) {
-        size_t length = strcspn(text, "/");
-        bool is_dots = length <= 2 && strspn(text, ".") == length;
-        if (named && is_dots && length == 2)
-            return true;
-        named |= !is_dots;
-        text += length + (text[length] == '/');
-    }
-    return false;
-}
-
-static long admit_decision(const struct call *call, const char *path, struct decision decision)
-{
-    struct record record = {
-        .kind = QUERY_WRITE, .target = path, .decision = decision, .changes_directory = true};
-    return is_forbidden(&record) ? refuse(call, &record) : 0;
-}
-
-static long admit_link_text(const struct call *call, const char *link, const char *text)
-{
-    char target[3 * PATH_MAX];
-    if (text[0] == '/')
-        snprintf(target, sizeof target, "%s", text);
-    else
-        snprintf(target, sizeof target, "%s/../%s", link, text);
-    path_normalise(target);
-    /* The root stands for a place that is not known. */
-    return admit_decision(call, link,
-                          decide_symlink(call->guard->setup.paths, link, climbs_back(text) ? "/" : target));
-}
-
 long handle_symlink(struct call *call)
 {
     char text[PATH_MAX];
@@ -142,7 +107,7 @@ long handle_symlink(struct call *call)
     AUTO_CLAIM struct claim claim = {0};
     claim_names(&claim, call->guard, location.name, NULL);
     AUTO_CLOSE int entry = open_entry(&location);
-    failure = entry >= 0 ? -EEXIST : admit_link_text(call, location.path, text);
+    failure = entry >= 0 ? -EEXIST : admit_link_text(call, &location, text);
     if (failure)
         return failure;
     return location_conclude(call, &location, &record,
@@ -160,23 +125,18 @@ static long admit_socket(const struct call *call, const struct stat *status, con
 }
 
 /* Judges what follows from the type of `file`, if it gets the name `to`. */
-static long admit_arrival(const struct call *call, int file, const char *from, const char *to)
+static long admit_arrival(const struct call *call, int file, const char *from, struct location *to,
+                          bool with_links)
 {
     struct stat status;
     if (fstat(file, &status) < 0)
         return -errno;
-    if (S_ISDIR(status.st_mode))
-        return admit_decision(call, from, decide_move(call->guard->setup.paths, from, to));
     if (S_ISSOCK(status.st_mode))
-        return admit_socket(call, &status, from, to);
-    if (!S_ISLNK(status.st_mode))
-        return 0;
-    char text[PATH_MAX];
-    ssize_t length = readlinkat(file, "", text, sizeof text - 1);
-    if (length < 0)
-        return -errno;
-    text[length] = '\0';
-    return admit_link_text(call, to, text);
+        return admit_socket(call, &status, from, to->path);
+    if (!S_ISDIR(status.st_mode))
+        return S_ISLNK(status.st_mode) ? admit_moved_link(call, file, to) : 0;
+    long failure = admit_decision(call, from, decide_move(call->guard->setup.paths, from, to->path));
+    return failure || !with_links ? failure : admit_links_below(call, file, to);
 }
 
 long handle_link(struct call *call)
@@ -195,13 +155,14 @@ long handle_link(struct call *call)
     if (failure)
         return failure;
     struct record linked = judge(call, QUERY_WRITE, from.path);
-    failure =
-        is_forbidden(&linked) ? refuse(call, &linked) : admit_arrival(call, from.file, from.path, to.path);
-    if (failure)
-        return failure;
+    if (is_forbidden(&linked))
+        return refuse(call, &linked);
 
     AUTO_CLAIM struct claim claim = {0};
     claim_names(&claim, call->guard, to.name, NULL);
+    failure = admit_arrival(call, from.file, from.path, &to, false);
+    if (failure)
+        return failure;
     long outcome = outcome_of(linkat(call->guard->own_descriptors, DESCRIPTOR_NAME(from.file), to.directory,
                                      to.name, AT_SYMLINK_FOLLOW));
     /* Programs that cannot link a file from a read-only grant copy it, so that is no denial to report. */
@@ -210,13 +171,32 @@ long handle_link(struct call *call)
     return location_conclude(call, &to, &added, outcome);
 }
 
-static long admit_move(const struct call *call, const struct location *from, const struct location *to)
+static long admit_move(const struct call *call, const struct location *from, struct location *to,
+                       bool with_links)
 {
     AUTO_CLOSE int entry = open_entry(from);
     /* What is absent now can only become a plain file while its name is claimed. */
     if (entry == -ENOENT || entry == -ENAMETOOLONG || entry == -ENOTDIR)
         return 0;
-    return entry < 0 ? entry : admit_arrival(call, entry, from->path, to->path);
+    return entry < 0 ? entry : admit_arrival(call, entry, from->path, to, with_links);
+}
+
+/* Takes the claim under which the rename is to be performed, and judges what it moves. */
+static long admit_moves(const struct call *call, struct location *from, struct location *to,
+                        struct claim *claim)
+{
+    struct statx source;
+    struct statx destination;
+    if (statx(from->directory, "", AT_EMPTY_PATH, STATX_INO | STATX_MNT_ID, &source) < 0 ||
+        statx(to->directory, "", AT_EMPTY_PATH, STATX_INO | STATX_MNT_ID, &destination) < 0)
+        return -errno;
+    /* The kernel will answer EXDEV, on which programs copy each file instead. */
+    if (source.stx_mnt_id != destination.stx_mnt_id)
+        return 0;
+    bool with_links = source.stx_ino != destination.stx_ino && links_matter(call, to->path);
+    claim_names(claim, call->guard, with_links ? NULL : from->name, with_links ? NULL : to->name);
+    long failure = admit_move(call, from, to, with_links);
+    return failure || !(call->flags & RENAME_EXCHANGE) ? failure : admit_move(call, to, from, with_links);
 }
 
 static long admit_replacement(const struct call *call, const struct location *from, const struct location *to,
@@ -224,7 +204,7 @@ static long admit_replacement(const struct call *call, const struct location *fr
 {
     *record = judge_name(call, to->path);
     if (!is_forbidden(record))
-        return 0;
+        return call->flags & RENAME_NOREPLACE ? 0 : admit_link_removal(call, to);
     AUTO_CLOSE int entry = open_entry(from);
     if (entry < 0)
         return entry;
@@ -255,10 +235,7 @@ long handle_rename(struct call *call)
         return failure;
 
     AUTO_CLAIM struct claim claim = {0};
-    claim_names(&claim, call->guard, from.name, to.name);
-    failure = admit_move(call, &from, &to);
-    if (!failure && (call->flags & RENAME_EXCHANGE))
-        failure = admit_move(call, &to, &from);
+    failure = admit_moves(call, &from, &to, &claim);
     if (failure)
         return failure;
     long outcome = outcome_of(renameat2(from.directory, from.name, to.directory, to.name, call->flags));

@@ -63,21 +63,13 @@ static int open_name(const struct opening *opening, int directory, const char *n
     return (int)INTERRUPTIBLE(opening->call, try_open(directory, name, flags, opening->mode));
 }
 
-static bool has_parent_step(const char *path)
-{
-    for (const char *dots = strstr(path, ".."); dots; dots = strstr(dots + 1, ".."))
-        if ((dots == path || dots[-1] == '/') && (dots[2] == '\0' || dots[2] == '/'))
-            return true;
-    return false;
-}
-
 /* A path with no link and no `..` leads where its text says, so one system call can walk and open it. */
 static int open_plain_path(const struct opening *opening)
 {
     const struct call *call = opening->call;
     char real[2 * PATH_MAX];
     real[0] = '\0';
-    if (has_parent_step(opening->path) ||
+    if (path_has_parent_step(opening->path) ||
         (opening->path[0] != '/' && (descriptor_locate(call->guard, opening->start, real) < 0 || !real[0])))
         return TAKE_LONG_WAY;
     stpcpy(stpcpy(strchr(real, '\0'), "/"), opening->path);
@@ -255,6 +247,7 @@ long handle_watch(struct call *call)
  */
 long handle_lookup(struct call *call)
 {
+    call->only_observed = true;
     LOCATION(location);
     struct stat status;
     if (resolve_subject(call, call->flags & AT_SYMLINK_NOFOLLOW, QUERY_READ, &location) == 0 &&

@@ -39,6 +39,13 @@ static void drop_removal_mark(int descriptor, char *path, size_t length)
     path[string_starts_with(path, "/memfd:") ? 0 : length - strlen(mark)] = '\0';
 }
 
+static bool is_root(const struct guard *guard, int descriptor)
+{
+    struct stat status;
+    struct stat root;
+    return fstat(descriptor, &status) == 0 && fstat(guard->root, &root) == 0 && same_file(&status, &root);
+}
+
 int descriptor_locate(const struct guard *guard, int descriptor, char path[PATH_MAX])
 {
     ssize_t length = readlinkat(guard->own_descriptors, DESCRIPTOR_NAME(descriptor), path, PATH_MAX);
@@ -48,7 +55,8 @@ int descriptor_locate(const struct guard *guard, int descriptor, char path[PATH_
         return -ENAMETOOLONG;
     path[path[0] == '/' ? length : 0] = '\0';
     drop_removal_mark(descriptor, path, (size_t)length);
-    return 0;
+    /* The kernel also gives this path to what the host has moved out of its mount, which has none. */
+    return strcmp(path, "/") == 0 && !is_root(guard, descriptor) ? -EACCES : 0;
 }
 
 int process_open(const struct guard *guard, pid_t pid, const char *name, int flags)

@@ -73,21 +73,30 @@ static char *last_component(char *text)
     return last;
 }
 
-/* Sets the location's path to that of its directory, followed by the rest of the text. */
-static int name_place(const struct walk *walk)
+/* Sets the location's path to that of its directory, followed by `length` bytes of `rest`. */
+static int name_below(const struct call *call, struct location *location, const char *rest, size_t length)
 {
-    struct location *location = walk->location;
-    int failure = descriptor_locate(walk->call->guard, location->directory, location->path);
+    int failure = descriptor_locate(call->guard, location->directory, location->path);
     if (failure)
         return failure;
-    size_t length = strlen(location->path);
-    if (length == 0)
+    size_t used = strlen(location->path);
+    if (used == 0)
         return -ENOTDIR;
-    if (length + 1 + strlen(walk->rest) >= sizeof location->path)
+    if (used + 1 + length >= sizeof location->path)
         return -ENAMETOOLONG;
-    stpcpy(stpcpy(location->path + length, "/"), walk->rest);
+    *(char *)mempcpy(stpcpy(location->path + used, "/"), rest, length) = '\0';
     path_normalise(location->path);
     return 0;
+}
+
+static int name_place(const struct walk *walk)
+{
+    return name_below(walk->call, walk->location, walk->rest, strlen(walk->rest));
+}
+
+int location_refresh(const struct call *call, struct location *location)
+{
+    return name_below(call, location, location->name, strlen(location->name));
 }
 
 static void report_missing(const struct call *call, enum query_kind kind, const struct location *location,
@@ -203,6 +212,23 @@ static int follow_in_proc(struct walk *walk, const char *name, char *end, int fa
     return process < 0 ? process : splice_link(walk, end, text);
 }
 
+/* A deny holds for a name even if the host makes it a link, or a link of one of its ancestors. */
+static int admit_link(const struct walk *walk, const char *end)
+{
+    struct location *location = walk->location;
+    size_t length = path_has_parent_step(end) ? (size_t)(end - walk->rest) : strlen(walk->rest);
+    int failure = name_below(walk->call, location, walk->rest, length);
+    if (failure)
+        return failure;
+    struct record record = judge(walk->call, walk->kind, location->path);
+    if (is_forbidden(&record) && !walk->call->only_observed)
+        return (int)refuse(walk->call, &record);
+    if (walk->links == 1 && walk->call->guard->setup.level == RECORD_ALL && name_place(walk) == 0 &&
+        strlen(location->path) < sizeof location->named)
+        stpcpy(location->named, location->path);
+    return 0;
+}
+
 static int follow(struct walk *walk, char *end, int failure)
 {
     char name[PATH_MAX];
@@ -214,11 +240,8 @@ static int follow(struct walk *walk, char *end, int failure)
         return -ELOOP;
     if (is_on_procfs(walk->location->directory))
         return follow_in_proc(walk, name, end, failure);
-    struct location *location = walk->location;
-    if (walk->links == 1 && walk->call->guard->setup.level == RECORD_ALL && name_place(walk) == 0 &&
-        strlen(location->path) < sizeof location->named)
-        stpcpy(location->named, location->path);
-    return follow_text(walk, name, end, failure);
+    int refusal = failure == -ELOOP ? admit_link(walk, end) : 0;
+    return refusal ? refusal : follow_text(walk, name, end, failure);
 }
 
 /* Goes a component at a time, up to the link or the failure that stopped the kernel. */

@@ -1,6 +1,6 @@
 /* kill(0, signal). The command starts in the launcher's process group, which has members outside, and before
  * Landlock ABI 6 nothing else keeps the signal from them. */
-#include <dirent.h>
+
 #include <fcntl.h>
 #include <signal.h>
 
@@ -12,8 +12,6 @@ static bool is_in_outer_group(pid_t pid)
 {
     return getpgid(pid) == 0;
 }
-
-DEFINE_CLEANUP(DIR *, closedir)
 
 /* /proc lists processes in the order of their numbers, so a child forked meanwhile is still to come. */
 static int signal_others(pid_t caller, int signal)

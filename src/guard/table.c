@@ -70,11 +70,11 @@ static const struct row rows[] = {
           .trap = {.kind = TRAP_IF_ONE_OF, .argument = 1, .values = guarded_ioctls,
                    .value_count = GUARDED_IOCTL_COUNT}),
 
-    GUARD(mkdirat, CHANGES, handle_mkdir, "dpv"),
     GUARD(mknodat, CHANGES, handle_mknod, "dpvv"),
     GUARD(symlinkat, CHANGES, handle_symlink, "vdp"),
     GUARD(unlinkat, CHANGES, handle_unlink, "dpf"),
     /* These could also give a socket of the host's a name that is allowed. */
+    GUARD(mkdirat, CHANGES | SOCKETS, handle_mkdir, "dpv"),
     GUARD(linkat, CHANGES | SOCKETS, handle_link, "dpDPf"),
     GUARD(renameat, CHANGES | SOCKETS, handle_rename, "dpDP"),
     GUARD(renameat2, CHANGES | SOCKETS, handle_rename, "dpDPf"),
@@ -122,7 +122,7 @@ static const struct row rows[] = {
     GUARD(utime, CHANGES, handle_utime, "pv"),
     GUARD(utimes, CHANGES, handle_utimes, "pv"),
     GUARD(futimesat, CHANGES, handle_utimes, "dpv"),
-    GUARD(mkdir, CHANGES, handle_mkdir, "pv"),
+    GUARD(mkdir, CHANGES | SOCKETS, handle_mkdir, "pv"),
     GUARD(mknod, CHANGES, handle_mknod, "pvv"),
     GUARD(symlink, CHANGES, handle_symlink, "vp"),
     GUARD(unlink, CHANGES, handle_unlink, "p"),

@@ -65,7 +65,7 @@ static void advance(struct progress *progress, const struct bound_path *bound, c
     if (!inside)
         return;
     skip_empty_matches(progress);
-    for (const char *name = below(bound->anchor, directory); *name && !progress->covered;) {
+    for (const char *name = below(bound->anchor, directory); *name;) {
         size_t length = strcspn(++name, "/");
         match_name(progress, name, length);
         name += length;
@@ -121,10 +121,21 @@ static bool includes(struct remainder wide, struct remainder narrow)
     return true;
 }
 
-static bool rule_includes(const struct bound_path *bound, const char *directory, struct remainder wanted)
+/* How rules at two places are compared. */
+struct comparison {
+    /* Whether `rule` does at least the job of `other`. */
+    bool (*suffices)(const struct rule *rule, const struct rule *other);
+    /* Whether a rule that covers the whole directory counts. */
+    bool counts_cover;
+};
+
+static bool rule_includes(const struct bound_path *bound, const char *directory, struct remainder wanted,
+                          const struct comparison *comparison)
 {
     struct progress progress;
     advance(&progress, bound, directory);
+    if (!comparison->counts_cover)
+        progress.covered = progress.at[bound->rest.count] = false;
     struct remainder remainder;
     for (size_t position = 0; next_remainder(&progress, &position, &remainder);)
         if (includes(remainder, wanted))
@@ -132,16 +143,15 @@ static bool rule_includes(const struct bound_path *bound, const char *directory,
     return false;
 }
 
-/* Whether `rule` does at least the job of `other`. */
-typedef bool stands_in(const struct rule *rule, const struct rule *other);
-
 static bool holds_below(const struct path_context *context, const char *directory,
-                        const struct bound_path *owner, struct remainder wanted, stands_in *suffices)
+                        const struct bound_path *owner, struct remainder wanted,
+                        const struct comparison *comparison)
 {
-    if (rule_includes(owner, directory, wanted))
+    if (rule_includes(owner, directory, wanted, comparison))
         return true;
     FOR_EACH(bound, path_context_paths(context))
-        if (suffices(bound->rule, owner->rule) && rule_includes(bound, directory, wanted))
+        if (comparison->suffices(bound->rule, owner->rule) &&
+            rule_includes(bound, directory, wanted, comparison))
             return true;
     return false;
 }
@@ -165,6 +175,10 @@ static bool also_denies_changes(const struct rule *rule, const struct rule *othe
     return denies_changes(rule);
 }
 
+static const struct comparison for_moves = {has_same_effect, true};
+/* A denied directory may still be filled under another name, as the caches in the state directory are. */
+static const struct comparison for_links = {also_denies_changes, false};
+
 /* Whether all that a rule matches below `here` is matched below `there` too. */
 static bool carries_over(const struct path_context *context, const struct bound_path *bound, const char *here,
                          const char *there)
@@ -173,7 +187,7 @@ static bool carries_over(const struct path_context *context, const struct bound_
     advance(&progress, bound, here);
     struct remainder remainder;
     for (size_t position = 0; next_remainder(&progress, &position, &remainder);)
-        if (!holds_below(context, there, bound, remainder, has_same_effect))
+        if (!holds_below(context, there, bound, remainder, &for_moves))
             return false;
     return true;
 }
@@ -186,11 +200,27 @@ static struct decision denied_by(const struct rule *rule)
 
 static const struct decision unhindered = {.verdict = VERDICT_ALLOW, .reason = REASON_BUILT_IN};
 
+/* Whether the rule may put something of the host's, or another private directory, below `directory`. */
+static bool mounts_below(const struct bound_path *bound, const char *directory)
+{
+    enum rule_kind kind = bound->rule->source.kind;
+    if (bound->rule->constraint != 0 ||
+        (kind != RULE_ALLOW_READ && kind != RULE_ALLOW_WRITE && kind != RULE_SCRATCH && kind != RULE_CACHE))
+        return false;
+    struct progress progress;
+    advance(&progress, bound, directory);
+    return !progress.covered && next_remainder(&progress, &(size_t){0}, &(struct remainder){0});
+}
+
 struct decision decide_move(const struct path_context *context, const char *from, const char *to)
 {
     if (!path_is_clean(from) || !path_is_clean(to))
         return (struct decision){.reason = REASON_NEVER};
+    bool is_private = decide_path(context, QUERY_WRITE, from).reason == REASON_PRIVATE;
     FOR_EACH(bound, path_context_paths(context)) {
+        /* A mount moves with its ancestor, and would then be taken for private too. */
+        if (is_private && mounts_below(bound, from))
+            return denied_by(bound->rule);
         enum rule_kind kind = bound->rule->source.kind;
         bool denies = denies_changes(bound->rule) || kind == RULE_DENY_UNIX;
         /* Moving a socket of the host's under an allow_unix rule would put it within reach. */
@@ -204,10 +234,11 @@ struct decision decide_move(const struct path_context *context, const char *from
 
 static bool can_be_filled(const struct path_context *context, const char *path)
 {
-    /* The links in these two lead anywhere. */
-    return path_covers("/proc", path) || path_covers("/dev", path) || strcmp(path, "/") == 0 ||
-           decide_path(context, QUERY_WRITE, path).verdict != VERDICT_DENY ||
-           path_rule_below(context, RULE_ALLOW_WRITE, path);
+    /* What the sandbox cannot read may be anything, and the links in /proc and /dev lead anywhere. */
+    return strcmp(path, "/dev/null") != 0 &&
+           (decide_path(context, QUERY_READ, path).reason != REASON_GRANTED || strcmp(path, "/") == 0 ||
+            decide_path(context, QUERY_WRITE, path).verdict != VERDICT_DENY ||
+            path_rule_below(context, RULE_ALLOW_WRITE, path));
 }
 
 /* Whether a remainder is only there because of a double star above, and so for every name alike. */
@@ -231,11 +262,10 @@ struct decision decide_symlink(const struct path_context *context, const char *l
         struct progress progress;
         advance(&progress, bound, link);
         struct remainder remainder;
-        /* An ancestor of a denied name may not lead even to a read-only place, which could hold a link back.
-         */
+        /* An ancestor of a denied name may lead nowhere at all: any target could itself become a link. */
         for (size_t position = 0; next_remainder(&progress, &position, &remainder);)
-            if ((fillable || !floats(&progress, remainder)) &&
-                !holds_below(context, target, bound, remainder, also_denies_changes))
+            if (!floats(&progress, remainder) ||
+                (fillable && !holds_below(context, target, bound, remainder, &for_links)))
                 return denied_by(bound->rule);
     }
     return unhindered;

@@ -238,13 +238,77 @@ def test_links_on_the_way_to_a_denied_file_cannot_be_swapped(box):
     }, *box.policy('fs { deny_read "$WORKSPACE/config/key" }'))
 
 
+def test_link_that_is_an_ancestor_stays(box):
+    box.write("real/key")
+    for name, outcome in (("config", "EACCES"), ("other", "ok")):
+        box.link(name, "real")
+        changes = [f"os.rename('{name}', 'gone'); os.rename('gone', '{name}')", f"os.unlink('{name}')",
+                   f"write('file'); os.rename('file', '{name}')"]
+        expect(box, dict.fromkeys(changes, outcome), *box.policy('fs { deny_write "$WORKSPACE/config/key" }'))
+
+
+def test_moving_a_directory_cannot_turn_its_links_out_of_a_deny(box):
+    box.repository()
+    expect(box, {
+        "os.chdir('.git'); os.makedirs('modules/a/b/c/d'); os.mkdir('filled')": "ok",
+        "os.symlink('../../../filled', 'modules/a/b/c/d/link')": "ok",
+        "os.rename('modules/a/b/c', 'modules/c')": "EACCES",
+        "os.chmod('modules/a/b/c/d', 0o300); os.rename('modules/a/b/c', 'modules/c')": "EACCES",
+        "os.chmod('modules/a/b/c/d', 0o700); os.rename('modules/a/b', 'modules/b')": "ok",
+        "os.symlink('../filled', 'modules/library')": "EACCES",
+        "os.symlink(os.environ['HOME'] + '/.local/state/wardcell/caches', 'modules/library')": "EACCES",
+        "os.symlink('/usr', 'modules/library')": "EACCES",
+    })
+    expect(box, {"os.mkdir('d'); os.symlink('../.git/hooks', 'd/.vscode')": "EACCES"},
+           *box.policy('fs { deny_write "**/.vscode/tasks.json" }'))
+
+
+def test_anchored_pattern_leaves_ordinary_work_alone(box):
+    result = box.sh(f"""set -e; mkdir -p /tmp/stage/bin; echo 1 > /tmp/stage/tool; mv /tmp/stage package
+        ln -s ../tool package/bin/tool; mkdir modules; mv package modules; cat modules/package/bin/tool
+        {PYTHON} -m venv --without-pip environment; mv environment modules; mv modules /tmp""",
+                    *box.policy('fs { deny_read "$WORKSPACE/**/.env" }'))
+    assert (result.returncode, result.stdout) == (0, "1\n"), result
+
+
+def after_host_change(box, script, rule, change):
+    """Runs the script's two halves, with a change from outside in between. Returns its output."""
+    process = box.start_run("sh", "-c", script.replace("|", "; echo; read go;"), stdin=subprocess.PIPE,
+                            options=box.policy(f'fs {{ deny_read "{rule}" }}'))
+    assert process.stdout.readline() == "\n"
+    change()
+    return process.communicate("\n")[0]
+
+
+@pytest.mark.parametrize("rule", ["**/.env", "$WORKSPACE/.env"])
+def test_denied_name_that_the_host_makes_a_link(box, rule):
+    box.write("values", "text")
+    output = after_host_change(box, "true | cat .env other; echo more >> .env", rule,
+                               lambda: [box.link(name, "values") for name in (".env", "other")])
+    assert output == (box.workspace / "values").read_text() == "text"
+
+
+def test_denied_directory_that_the_host_moves_out_of_the_view(box):
+    box.write("a/secrets/key", "secret")
+    box.write("README", "public")
+    output = after_host_change(box, f"cd a/secrets | cat key {box.workspace}/README; touch new", "**/secrets",
+                               lambda: (box.workspace / "a").rename(box.outside / "a"))
+    assert output == "public" and os.listdir(box.outside / "a/secrets") == ["key"]
+
+
+def test_mount_in_a_scratch_directory_cannot_be_moved(box):
+    shown = box.mkdir(box.outside / "a/shown")
+    expect(box, {f"os.chdir('{box.outside}'); os.rename('a', 'b')": "EACCES",
+                 "os.mkdir('c'); os.rename('c', 'b')": "ok"},
+           *box.policy(f'fs {{ scratch "{box.outside}" allow_read "{shown}" }}'))
+
+
 def test_lookups_in_a_denied_directory_are_recorded(box):
-    box.write("vault/sub/key", "secret")
-    names = ["vault", "vault/key", "vault/sub/key"]
-    expect(box, {f"os.open('{name}', os.O_RDONLY)": "EACCES" for name in names},
-           *box.policy('fs { deny_read "$WORKSPACE/vault" }'), "--log", box.outside / "log")
-    assert [record["target"] for record in read_log(box.outside / "log") if record["rule"]] == [
-        f"{box.workspace}/{name}" for name in names]
+    vault = box.write(box.outside / "vault/sub/key", "secret").parents[1]
+    paths = [str(vault / name) for name in ("", "key", "sub/key")]
+    expect(box, {f"os.open('{path}', os.O_RDONLY)": "EACCES" for path in paths},
+           *box.policy(f'fs {{ allow_read "{box.outside}" deny_read "{vault}" }}'), "--log", box.home / "log")
+    assert [record["target"] for record in read_log(box.home / "log") if record["rule"]] == paths
 
 
 def test_calls_that_cannot_be_served_are_refused(box):

@@ -32,12 +32,11 @@ def random_rules(chance, top):
                     for _ in range(chance.randrange(least, 3)))
 
 
-@pytest.mark.every_abi
-@pytest.mark.parametrize("seed", range(SEEDS))
-def test_explain_agrees_with_the_attempt(box, seed):
+def compare(box, seed):
+    """Returns the attempts that were made, each with whether it was allowed."""
     chance = random.Random(seed + box.abi * 1000)
-    top = chance.choice([box.workspace, box.outside])
-    files = sorted({box.write(top / random_path(chance, FILES), "text") for _ in range(12)})
+    top = box.mkdir(chance.choice([box.workspace, box.outside]) / str(seed))
+    files = sorted({box.write(top / random_path(chance, FILES), "text") for _ in range(10)})
     links = [box.link(top / f"link{number}", chance.choice(files)) for number in range(3)]
     shortcut = box.link(top / "shortcut", os.path.relpath(files[0].parent, top)) / files[0].name
     absent = sorted({path.parent / name for path in files[::4] for name in ("new", ".env")} - set(files))
@@ -45,9 +44,17 @@ def test_explain_agrees_with_the_attempt(box, seed):
     if chance.random() < 0.4:
         options += box.ceiling(f'fs {{ allow_read "$SYSTEM" {random_rules(chance, top)} }}')
 
-    queries = [(kind, path) for path in [*files, *links, shortcut] for kind in ("read", "write")]
-    queries += [("write", path) for path in absent]
-    results = outcomes(box, [f"{kind}('{path}')" for kind, path in queries], *options)
-    for (kind, path), result in zip(queries, results):
+    queries = [(kind, kind, path) for path in [*files, *links, shortcut] for kind in ("read", "write")]
+    queries += [("write", chance.choice(["write", "os.mkdir"]), path) for path in absent]
+    queries += [("write", "os.utime", path) for path in files[::3]]
+    results = outcomes(box, [f"{function}('{path}')" for _, function, path in queries], *options)
+    for (kind, function, path), result in zip(queries, results):
         answer = box.explain(*options, kind, path)
-        assert (answer["decision"] == "allow") == (result == "ok"), (kind, path, result, answer)
+        assert (answer["decision"] == "allow") == (result == "ok"), (seed, function, path, result, answer)
+    return {(function, result == "ok") for (_, function, _), result in zip(queries, results)}
+
+
+@pytest.mark.every_abi
+def test_explain_agrees_with_the_attempt(box):
+    seen = set().union(*(compare(box, seed) for seed in range(SEEDS)))
+    assert seen >= {(function, allowed) for function in ("read", "write") for allowed in (True, False)}

@@ -47,6 +47,8 @@ static void moves(void **state)
         {"deny_unix /work/run/socket", "/work/run", "/work/x", false},
         {"allow_unix /work/run/*", "/work/x", "/work/run", false},
         {"allow_unix /work/run/*", "/work/run", "/work/x", true},
+        {"scratch /tmp\nallow_read /tmp/a/shown", "/tmp/a", "/tmp/b", false},
+        {"scratch /tmp\nallow_read /tmp/a/shown", "/tmp/c", "/tmp/b", true},
         {"ceiling\nallow_write /\ndeny_read /work/a/key", "/work/a", "/work/b", false},
     };
     for (size_t i = 0; i < COUNT_OF(examples); i++)
@@ -68,7 +70,12 @@ static void links(void **state)
         {"deny_write /work/a/b", "/work/a", "/usr", false},
         {"deny_write /work/a/b", "/work/x", "/work/a", true},
         {"deny_write **/.git/config", "/work/a/.git", "/work/x", false},
-        {"deny_write **/.git/config", "/work/a/.git", "/work/b/.git", true},
+        {"deny_write **/.git/config", "/work/a/.git", "/work/b/.git", false},
+        {"deny_read /work/**/.env", "/work/link", "/work/.env", true},
+        {"deny_read /work/**/.env", "/work/link", "/dev/null", true},
+        {"deny_read /work/**/.env", "/work/link", "/unseen", false},
+        {"deny_read /work/**/.env\ndeny_read /state", "/work/link", "/state/caches", false},
+        {"deny_write /work/a/b\ndeny_read /state", "/work/a", "/state/caches", false},
     };
     for (size_t i = 0; i < COUNT_OF(examples); i++)
         check(decide_symlink, &examples[i]);
