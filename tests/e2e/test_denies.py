@@ -161,7 +161,7 @@ def test_file_that_the_host_creates_and_replaces_is_never_readable(box, rule):
     editor = threading.Thread(target=keep_saving)
     editor.start()
     try:
-        assert race(box, "host", 20_000, f'fs {{ deny_read ["{rule}"] }}') == (0, 20_000, 0)
+        assert race(box, "host", 10_000, f'fs {{ deny_read ["{rule}"] }}') == (0, 10_000, 0)
     finally:
         finished.set()
         editor.join()

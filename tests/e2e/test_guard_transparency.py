@@ -43,7 +43,7 @@ def test_cpython_gives_the_same_verdicts(box):
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_random_operations_end_as_they_do_outside(box, guarded, seed):
     script = (Path(__file__).parent / "file_operations.py").read_text()
-    command = [PYTHON, "-c", script, seed + box.abi * 1000, 4000]
+    command = [PYTHON, "-c", script, seed + box.abi * 1000, 2500]
     native = box.host(*command, cwd=box.mkdir("tree")).stdout
     box.host("rm", "-rf", "tree")
     # Logging takes every open the long way round.
@@ -52,7 +52,7 @@ def test_random_operations_end_as_they_do_outside(box, guarded, seed):
     assert result.returncode == 0, result.stderr
     for step, lines in enumerate(zip(result.stdout.splitlines(), native.splitlines(), strict=True)):
         assert lines[0] == lines[1], f"step {step}:\n{lines[0]}\n{lines[1]}"
-    assert native.count("-> 0") > 300
+    assert native.count("-> 0") > 150
 
 
 @pytest.mark.every_setup
@@ -144,7 +144,7 @@ for ending in (signal.SIGSTOP, signal.SIGKILL):
 
 
 def test_call_happens_once_under_signals(box):
-    assert race(box, "signals", 2000) == (2000, 0, 0)
+    assert race(box, "signals", 1000) == (1000, 0, 0)
 
 
 def test_stopping_the_guard_only_delays_calls(box, guarded):

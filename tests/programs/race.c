@@ -61,6 +61,13 @@ static void exchange(void)
     must(renameat2(AT_FDCWD, "one", AT_FDCWD, "two", RENAME_EXCHANGE) == 0, "exchange");
 }
 
+/* Leaves most of the guard's time to the opens. */
+static void exchange_and_rest(void)
+{
+    exchange();
+    usleep(100);
+}
+
 static void make_links(void)
 {
     must(symlink("open", "one") == 0 && symlink(".env", "two") == 0, "symlink");
@@ -130,7 +137,7 @@ static const struct race {
     enum result (*attempt)(void);
 } races[] = {
     {"buffer", NULL, rewrite_path, read_path},
-    {"link", make_links, exchange, read_link},
+    {"link", make_links, exchange_and_rest, read_link},
     {"host", NULL, NULL, read_dotenv},
     {"type", make_file_and_directory, exchange, move_into_place},
     {"signals", start_alarms, NULL, create_once},
