@@ -28,7 +28,7 @@ lint:
 
 sanitize: build-sanitize/build.ninja
 	ninja -C build-sanitize test-programs
-	UBSAN_OPTIONS=halt_on_error=1 meson test -C build-sanitize --no-rebuild --print-errorlogs
+	meson test -C build-sanitize --no-rebuild --print-errorlogs
 
 install: $(BUILD)/build.ninja
 	meson configure $(BUILD) --prefix '$(PREFIX)'
@@ -54,7 +54,8 @@ cross-aarch64:
 
 # Tests and built-in policies are found by name, so a change to one of their folders configures again.
 FOUND_BY_NAME = tests/unit tests/fuzz tests/support tests/programs policies/fragments policies/profiles
-build-sanitize/build.ninja: OPTIONS = -Db_sanitize=address,undefined -Db_lundef=false -Doptimization=1
+build-sanitize/build.ninja: OPTIONS = -Db_sanitize=address,undefined -Db_lundef=false -Doptimization=1 \
+    -Dc_args=-fno-sanitize-recover=all
 $(sort $(BUILD)/build.ninja build-sanitize/build.ninja): $(FOUND_BY_NAME)
 	meson setup $(if $(wildcard $@),--reconfigure) $(OPTIONS) $(@D)
 	@touch $@

@@ -123,7 +123,7 @@ struct survey {
     size_t count;
     /* These matter only in the request: */
     struct cover host;    /* a grant that shows the host's files, if only for reading */
-    struct cover private; /* scratch or cache */
+    struct cover scratch; /* or cache */
 };
 
 static void deepen(struct cover *cover, const struct rule *rule, size_t left)
@@ -155,7 +155,7 @@ static void survey_node(void *state, const struct trie_node *node, size_t left)
         if (kind == RULE_ALLOW_READ || kind == RULE_ALLOW_WRITE)
             deepen(&survey->host, entry->rule, left);
         if (kind == RULE_SCRATCH || kind == RULE_CACHE)
-            deepen(&survey->private, entry->rule, left);
+            deepen(&survey->scratch, entry->rule, left);
     }
 }
 
@@ -220,18 +220,19 @@ static bool settle_own_file(const struct survey *survey, enum region region, siz
         decision->reason = allowed ? REASON_BUILT_IN : REASON_NEVER;
         return true;
     }
-    struct cover private = survey->private;
-    if (region == REGION_SHARED_MEMORY && (!private.rule || private.left > length - strlen(shared_memory)))
-    private = (struct cover){.left = length - strlen(shared_memory)};
-    else if (!private.rule || region == REGION_DEVICES || question->kind == QUERY_UNIX) return false;
-    if (survey->host.rule && survey->host.left <= private.left) {
-        if (question->grant.left > private.left)
+    struct cover scratch = survey->scratch;
+    if (region == REGION_SHARED_MEMORY && (!scratch.rule || scratch.left > length - strlen(shared_memory)))
+        scratch = (struct cover){.left = length - strlen(shared_memory)};
+    else if (!scratch.rule || region == REGION_DEVICES || question->kind == QUERY_UNIX)
+        return false;
+    if (survey->host.rule && survey->host.left <= scratch.left) {
+        if (question->grant.left > scratch.left)
             question->grant.rule = NULL;
         return false;
     }
-    decision->reason = private.rule ? REASON_PRIVATE : REASON_BUILT_IN;
-    if (private.rule)
-        decision_cite(decision, private.rule);
+    decision->reason = scratch.rule ? REASON_PRIVATE : REASON_BUILT_IN;
+    if (scratch.rule)
+        decision_cite(decision, scratch.rule);
     return true;
 }
 

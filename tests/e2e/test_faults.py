@@ -20,6 +20,8 @@ while read name value; do
     case $name$value in Seccomp:0 | NoNewPrivs:0 | CapEff:*[1-9a-f]*) echo "$name $value" ;; esac
 done </proc/self/status
 """
+# The loader's calls, and those that the C library counts on to work whatever they return.
+TAKEN_FOR_GRANTED = "execve exit_group arch_prctl brk mprotect close futex rt_sigprocmask".split()
 
 
 class Faults:
@@ -52,13 +54,12 @@ class Faults:
         trace = self.trace.read_text().split('execve("/bin/sh"')[0]
         for pid, name in re.findall(r"^(\d* *)(\w+)\(", trace, re.MULTILINE):
             counts[pid, name] += 1
-        # The loader's calls are not Wardcell's, and close() and futex() do their work whatever they return.
         return sorted(
             {
                 (name, number)
                 for (_, name), count in counts.items()
                 for number in range(1, count + 1)
-                if name not in ("execve", "exit_group", "arch_prctl", "brk", "mprotect", "close", "futex")
+                if name not in TAKEN_FOR_GRANTED
             }
         )
 
