@@ -32,10 +32,10 @@ static bool report_if_room(const uint8_t *message, size_t length)
 
 static void on_started(void *state)
 {
-    /* A pipe must close when the command closes it. */
+    /* The caller may read a pipe to its end before it takes any report, and the last one waits for room. */
     AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_CLOEXEC);
-    dup2(null, STDIN_FILENO);
-    dup2(null, STDOUT_FILENO);
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        dup2(null, stream);
     report(REPORT_STARTED, &((struct helper *)state)->ending);
 }
 

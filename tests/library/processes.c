@@ -79,12 +79,12 @@ static void expect_refusal(wardcell_spawn_options options, wardcell_status statu
     CHECK(try_spawn(options, &process) == status && !process && strstr(error.message, words));
 }
 
-/* Starts a script whose output is a pipe, and returns the end to read. */
+/* Starts a script whose output and errors go to a pipe, and returns the end to read. */
 static int start_piped(const char *script, wardcell_spawn_options options, wardcell_process **process)
 {
     int ends[2];
     CHECK(pipe(ends) == 0);
-    options.streams = (const int[]){-1, ends[1], -1};
+    options.streams = (const int[]){-1, ends[1], ends[1]};
     *process = start(script, options);
     close(ends[1]);
     return ends[0];
@@ -174,7 +174,8 @@ static void unread_denials_never_hold_a_command_up(void)
 {
     size_t count = 0;
     wardcell_process *process;
-    int output = start_piped("for n in $(seq 2000); do true > locked\x1b$n; done; echo done > open; cat open",
+    int output = start_piped("exec 2> /dev/null; for n in $(seq 2000); do true > locked\x1b$n; done; "
+                             "echo done > open; cat open",
                              (wardcell_spawn_options){.on_denial = count_denial, .state = &count}, &process);
     expect_output(output, "done\n");
     size_t missed = finish(process).missed_denials;
