@@ -56,9 +56,9 @@ static void lower_paths(const wardcell_sandbox *sandbox, const wardcell_context 
         wardcell_decision decision;
         check(wardcell_decide_file(sandbox, context, anchors[i], &decision, &error));
         const char *bind = decision.verdict == WARDCELL_WRITE ? "--bind-try" : "--ro-bind-try";
-        if (decision.reason == WARDCELL_REASON_GRANTED)
+        if (decision.verdict != WARDCELL_DENY)
             append((const char *[]){bind, anchors[i], anchors[i], NULL});
-        else if (decision.reason == WARDCELL_REASON_PRIVATE)
+        else if (decision.private_verdict == WARDCELL_WRITE)
             append((const char *[]){"--tmpfs", anchors[i], NULL});
     }
     append((const char *[]){"--proc", "/proc", "--dev", "/dev", "--remount-ro", "/", "--", NULL});

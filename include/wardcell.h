@@ -315,13 +315,15 @@ typedef enum wardcell_reason {
     WARDCELL_REASON_NOT_LOCAL, /* an answer is not public, and some constraint lacks allow_local for it */
     WARDCELL_REASON_NEVER,     /* no rule could allow it */
     WARDCELL_REASON_GRANTED,
-    WARDCELL_REASON_PRIVATE, /* scratch, cache, /proc or /dev: the sandbox's own file, not the host's */
+    WARDCELL_REASON_PRIVATE, /* in scratch, cache, /proc or /dev, a file of the sandbox's own hides it */
     WARDCELL_REASON_EXTERNAL
 } wardcell_reason;
 
 typedef struct wardcell_decision {
-    wardcell_verdict verdict;
+    wardcell_verdict verdict; /* always about what the host has */
     wardcell_reason reason;
+    /* With WARDCELL_REASON_PRIVATE, the verdict is a denial, and this one is about the sandbox's own file. */
+    wardcell_verdict private_verdict;
     size_t rule_count;
     /* Lent by the sandbox: the denies that match, or a grant of each constraint. For WARDCELL_READ, any
      * denies of writing come first. */

@@ -39,6 +39,11 @@ static void publish(const wardcell_sandbox *sandbox, const struct decision *inne
                         : inner->verdict == VERDICT_ALLOW ? allowed
                                                           : WARDCELL_DENY;
     decision->reason = is_external ? WARDCELL_REASON_EXTERNAL : reasons[inner->reason];
+    /* No ceiling limits `scratch`, so it must never read as a grant of the host's files. */
+    if (decision->reason == WARDCELL_REASON_PRIVATE) {
+        decision->private_verdict = decision->verdict;
+        decision->verdict = WARDCELL_DENY;
+    }
     cite(sandbox, inner, decision);
 }
 
@@ -96,6 +101,12 @@ wardcell_status wardcell_decide_socket(const wardcell_sandbox *sandbox, const wa
     return library_result(ask_path(sandbox, context, path, judge_socket, decision, &error), &error, out);
 }
 
+static bool is_stricter(const wardcell_decision *one, const wardcell_decision *other)
+{
+    return one->verdict != other->verdict ? one->verdict < other->verdict
+                                          : one->private_verdict < other->private_verdict;
+}
+
 static enum status ask_root(const wardcell_sandbox *sandbox, const wardcell_context *context,
                             wardcell_root root, wardcell_decision *decision, struct error *error)
 {
@@ -106,7 +117,7 @@ static enum status ask_root(const wardcell_sandbox *sandbox, const wardcell_cont
     FOR_EACH(value, &context->roots[root]) {
         wardcell_decision one = {0};
         judge_file(context, *value, &one);
-        if (value == context->roots[root].items || one.verdict < decision->verdict)
+        if (value == context->roots[root].items || is_stricter(&one, decision))
             *decision = one;
     }
     return STATUS_OK;

@@ -164,6 +164,34 @@ static void a_decision_names_its_rules(void **state)
     assert_int_equal(decision.rules[0]->line, 3);
 }
 
+static void a_private_file_is_no_grant_of_the_hosts(void **state)
+{
+    (void)state;
+    AUTO_SCENE struct scene scene =
+        scene_of(WRITES "fs { scratch [\"/etc\", \"$TMP\"] cache \"~\" deny_write \"/etc/locked\" }", WRITES);
+    static const struct {
+        const char *path;
+        wardcell_verdict verdict;
+        wardcell_verdict private_verdict;
+    } cases[] = {
+        {"/etc/passwd", WARDCELL_DENY, WARDCELL_WRITE},  {"/etc/locked", WARDCELL_DENY, WARDCELL_READ},
+        {"/home/user/a", WARDCELL_DENY, WARDCELL_WRITE}, {"/proc/1/mem", WARDCELL_DENY, WARDCELL_WRITE},
+        {"/proc/cpuinfo", WARDCELL_DENY, WARDCELL_READ}, {"/dev/shm/a", WARDCELL_DENY, WARDCELL_WRITE},
+        {"/other", WARDCELL_DENY, WARDCELL_DENY},        {"/work/a", WARDCELL_WRITE, WARDCELL_DENY},
+    };
+    wardcell_decision decision;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        ok(wardcell_decide_file(scene.sandbox, scene.context, cases[i].path, &decision, &error));
+        assert_int_equal(decision.verdict, cases[i].verdict);
+        assert_int_equal(decision.private_verdict, cases[i].private_verdict);
+        assert_int_equal(decision.reason == WARDCELL_REASON_PRIVATE,
+                         cases[i].private_verdict != WARDCELL_DENY);
+    }
+    ok(wardcell_decide_root(scene.sandbox, scene.context, WARDCELL_ROOT_TEMP, &decision, &error));
+    assert_int_equal(decision.verdict, WARDCELL_DENY);
+    assert_int_equal(decision.private_verdict, WARDCELL_WRITE);
+}
+
 static void a_host_needs_both_sides(void **state)
 {
     (void)state;
@@ -513,7 +541,6 @@ static void presets_serve_on_either_side(void **state)
         assert_int_equal(file(&scene, "/work/a"),
                          outer == WARDCELL_PRESET_READ_ONLY ? WARDCELL_READ : WARDCELL_WRITE);
         assert_int_equal(file(&scene, "/usr/bin"), WARDCELL_READ);
-        assert_int_equal(file(&scene, "/tmp/a"), WARDCELL_WRITE);
         assert_int_equal(file(&scene, "/home/user/a"), WARDCELL_READ);
         assert_int_equal(file(&scene, "/home/user/.ssh"), WARDCELL_DENY);
     }
@@ -565,6 +592,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_stricter_side_decides_on_a_file),
         cmocka_unit_test(a_decision_names_its_rules),
+        cmocka_unit_test(a_private_file_is_no_grant_of_the_hosts),
         cmocka_unit_test(a_host_needs_both_sides),
         cmocka_unit_test(a_root_without_a_value_is_denied),
         cmocka_unit_test(a_bad_query_is_an_error),
