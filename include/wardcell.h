@@ -170,7 +170,8 @@ WARDCELL_CHECKED wardcell_status wardcell_ceiling_parse(const char *file, const 
                                                         wardcell_ceiling **ceiling, wardcell_error *error);
 WARDCELL_API void wardcell_ceiling_free(wardcell_ceiling *ceiling);
 
-/* What the roots in paths stand for. Give real paths. Any member may be NULL. */
+/* What the roots in paths stand for, as real paths. A member may be NULL unless a deny starts with its root,
+ * so that an oversight cannot drop one. An empty string or list says that there is none. */
 typedef struct wardcell_runtime {
     size_t size;
     const char *home;
@@ -185,7 +186,7 @@ typedef struct wardcell_runtime {
 typedef struct wardcell_composition {
     size_t size;
     const wardcell_policy *request;
-    const wardcell_ceiling *const *ceilings;
+    const wardcell_ceiling *const *ceilings; /* NULL if, and only if, the count is 0 */
     size_t ceiling_count;
     /* The request's workspace roots, as real paths. NULL leaves them to a loaded policy, or to the context.
      */
@@ -359,7 +360,8 @@ typedef struct wardcell_request {
     const char *const *overrides; /* the values of method-override headers; may be NULL */
 } wardcell_request;
 
-/* Without answers, these two take a name to have a public address that no rule denies. */
+/* If `answers` is NULL, these two take a name to have a public address that no rule denies. An empty list is
+ * denied. */
 WARDCELL_CHECKED wardcell_status wardcell_decide_connection(const wardcell_sandbox *sandbox,
                                                             const wardcell_destination *destination,
                                                             wardcell_decision *decision,

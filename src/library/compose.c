@@ -119,6 +119,8 @@ static enum status append_constraints(struct arena *arena, struct policies *all,
 static enum status gather_ceilings(const wardcell_composition *composition, struct arena *arena,
                                    struct policies *all, struct error *error)
 {
+    if (composition->ceilings && composition->ceiling_count == 0)
+        return error_set(error, STATUS_INVALID, "`ceilings` is given, but `ceiling_count` is 0");
     if (composition->request->loaded)
         TRY(append_constraints(arena, all, &composition->request->loaded->ceilings, error));
     for (size_t i = 0; i < composition->ceiling_count; i++) {

@@ -58,12 +58,42 @@ static enum status bind_context(const wardcell_sandbox *sandbox, struct path_run
     return STATUS_OK;
 }
 
+enum status context_check_denies(const wardcell_sandbox *sandbox,
+                                 const char *const omitted[ROOT_VARIABLE + 1], struct error *error)
+{
+    for (uint32_t id = 0; id < sandbox->rule_count; id++) {
+        const struct rule *rule = sandbox_rule(sandbox->core, id);
+        const struct rule_field *field = rule_field(rule->source.kind);
+        if (!field->is_path || field->effect != EFFECT_DENY)
+            continue;
+        for (const struct path_rule *path = &rule->path; path; path = path->fallback) {
+            if (!omitted[path->root])
+                continue;
+            const struct origin *origin = &rule->source.origin;
+            error_format(
+                error, STATUS_INVALID,
+                "`%s \"%.300s\"` would deny nothing, since `%s` is NULL: give it, empty if there is none",
+                field->name, rule->source.value, omitted[path->root]);
+            return error_locate(error, origin->file, origin->line, origin->column);
+        }
+    }
+    return STATUS_OK;
+}
+
 static enum status create(const wardcell_sandbox *sandbox, const wardcell_runtime *runtime,
                           wardcell_context **context, struct error *error)
 {
     REQUIRE_RESULT(context, error);
     REQUIRE(sandbox, error);
     REQUIRE_OPTIONS(runtime, error);
+    const char *omitted[ROOT_VARIABLE + 1] = {
+        [ROOT_HOME] = runtime->home ? NULL : "home",
+        [ROOT_WORKSPACE] = runtime->workspaces || sandbox_workspaces(sandbox->core) ? NULL : "workspaces",
+        [ROOT_GIT_DIRS] = runtime->git_dirs ? NULL : "git_dirs",
+        [ROOT_SYSTEM] = runtime->system ? NULL : "system",
+        [ROOT_TMP] = runtime->temp ? NULL : "temp",
+    };
+    TRY(context_check_denies(sandbox, omitted, error));
     return bind_context(sandbox, library_runtime(runtime), NULL, context, error);
 }
 
@@ -83,6 +113,9 @@ static enum status discover(const wardcell_sandbox *sandbox, const char *directo
     struct surroundings surroundings = {.environment = (char *const *)environment, .directory = directory};
     if (roots)
         surroundings.workspaces = *roots;
+    else
+        TRY(context_check_denies(sandbox, (const char * [ROOT_VARIABLE + 1]){[ROOT_WORKSPACE] = "workspaces"},
+                                 error));
     AUTO_ARENA struct arena arena = {0};
     struct runtime runtime;
     TRY(runtime_discover(&surroundings, &arena, &runtime, error));

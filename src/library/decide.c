@@ -153,6 +153,12 @@ static enum status read_destination(const wardcell_destination *destination, str
     return STATUS_OK;
 }
 
+/* The core would assume a public address. */
+static bool resolved_to_nothing(const wardcell_destination *destination)
+{
+    return destination->answers && destination->answer_count == 0;
+}
+
 static wardcell_verdict verdict_of(enum passage passage)
 {
     return passage == PASSAGE_TUNNEL ? WARDCELL_ALLOW : WARDCELL_HTTP_ONLY;
@@ -166,6 +172,8 @@ static enum status ask_connection(const wardcell_sandbox *sandbox, const wardcel
     TRY(start_denied(decision, error));
     REQUIRE(sandbox, error);
     TRY(read_destination(destination, &parsed, &resolved, error));
+    if (resolved_to_nothing(destination))
+        return STATUS_OK;
     enum passage passage;
     struct decision inner = decide_connection(sandbox->core, &resolved, &passage);
     publish(sandbox, &inner, verdict_of(passage), decision);
@@ -192,6 +200,8 @@ static enum status ask_request(const wardcell_sandbox *sandbox, const wardcell_d
     REQUIRE_OPTIONS(request, error);
     REQUIRE(request->method, error);
     REQUIRE(request->target, error);
+    if (resolved_to_nothing(destination))
+        return STATUS_OK;
     struct request asked = {request->method, request->target, request->overrides,
                             library_strings(request->overrides).count};
     struct decision inner = decide_request(sandbox->core, &resolved, &asked);

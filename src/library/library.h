@@ -84,6 +84,10 @@ const char **library_copy_list(struct arena *arena, const char *const *items, si
 enum status library_check_policy(const wardcell_policy *policy, struct error *error) MUST_USE;
 wardcell_sandbox *library_hold(const wardcell_sandbox *sandbox);
 
+/* Fails if a deny starts with a root for which `omitted` names the member that the caller left out. */
+enum status context_check_denies(const wardcell_sandbox *sandbox,
+                                 const char *const omitted[ROOT_VARIABLE + 1], struct error *error) MUST_USE;
+
 /* Each fills in a lowering view, and returns false when memory runs out. */
 bool view_rules(wardcell_sandbox *sandbox) MUST_USE;
 bool view_paths(wardcell_context *context) MUST_USE;

@@ -44,11 +44,40 @@ wardcell_status wardcell_policy_new(wardcell_policy **policy, wardcell_error *ou
     return library_result(create(policy, &error), &error, out);
 }
 
-enum status library_check_policy(const wardcell_policy *policy, struct error *error)
+static enum status check_unspoiled(const wardcell_policy *policy, struct error *error)
 {
     REQUIRE(policy, error);
     if (policy->spoiled)
         return error_set(error, STATUS_INVALID, "the policy is incomplete, since adding to it has failed");
+    return STATUS_OK;
+}
+
+static bool block_has_requests(const struct rules *rules, const struct rule_source *injection)
+{
+    FOR_EACH(rule, rules) {
+        const struct rule_source *source = &(*rule)->source;
+        if (source->kind == RULE_ALLOW_REQUEST && source->block == injection->block &&
+            strcmp(source->host, injection->host) == 0)
+            return true;
+    }
+    return false;
+}
+
+enum status library_check_policy(const wardcell_policy *policy, struct error *error)
+{
+    TRY(check_unspoiled(policy, error));
+    /* Text was checked as it was read. A block of single entries is whole only now. */
+    const struct rules *rules = policy_rules(policy->rules);
+    FOR_EACH(rule, rules) {
+        const struct rule_source *source = &(*rule)->source;
+        if (source->kind != RULE_INJECT_HEADER || source->block > UINT16_MAX ||
+            block_has_requests(rules, source))
+            continue;
+        error_format(error, STATUS_INVALID,
+                     "`%.200s` would never be injected: block %u of `%.300s` allows no request", source->name,
+                     source->block, source->host);
+        return error_locate(error, source->origin.file, source->origin.line, 0);
+    }
     return STATUS_OK;
 }
 
@@ -62,7 +91,7 @@ static wardcell_status finish_change(wardcell_policy *policy, enum status status
 
 static enum status add_entry(wardcell_policy *policy, const wardcell_entry *entry, struct error *error)
 {
-    TRY(library_check_policy(policy, error));
+    TRY(check_unspoiled(policy, error));
     REQUIRE_OPTIONS(entry, error);
     struct rule_source source = {
         .kind = (enum rule_kind)(entry->field - 1),
@@ -101,7 +130,7 @@ static enum status add_rules(wardcell_policy *policy, const struct policy *more,
 static enum status add_text(wardcell_policy *policy, const char *file, const char *text, size_t length,
                             struct error *error)
 {
-    TRY(library_check_policy(policy, error));
+    TRY(check_unspoiled(policy, error));
     REQUIRE(file, error);
     REQUIRE(text, error);
     AUTO_DIAGNOSTICS struct diagnostics diagnostics = {0};
@@ -121,7 +150,7 @@ wardcell_status wardcell_policy_add_text(wardcell_policy *policy, const char *fi
 
 static enum status add_profile(wardcell_policy *policy, const char *profile, struct error *error)
 {
-    TRY(library_check_policy(policy, error));
+    TRY(check_unspoiled(policy, error));
     AUTO_ARENA struct arena arena = {0};
     AUTO_DIAGNOSTICS struct diagnostics diagnostics = {0};
     CLEANUP(policy_free_pointer) struct policy *lowered = NULL;
@@ -213,7 +242,7 @@ void wardcell_owner_free(wardcell_owner *owner)
 static enum status set_owner(wardcell_policy *policy, wardcell_boundary boundary, const wardcell_owner *owner,
                              struct error *error)
 {
-    TRY(library_check_policy(policy, error));
+    TRY(check_unspoiled(policy, error));
     REQUIRE(owner, error);
     if (boundary != WARDCELL_BOUNDARY_FILES && boundary != WARDCELL_BOUNDARY_NETWORK)
         return error_set(error, STATUS_INVALID, "unknown boundary %d", boundary);

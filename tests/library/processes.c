@@ -210,8 +210,8 @@ static void a_cache_needs_a_state_directory(void)
     CHECK(finish(start(". /var/kept/script", options)).exit_status == 9);
     CHECK(finish(start("test ! -e /var/kept/script", (wardcell_spawn_options){0})).exit_status == 0);
     wardcell_context_free(context);
-    ok(wardcell_context_new(sandbox, &(wardcell_runtime){.size = sizeof(wardcell_runtime)}, &context,
-                            &error));
+    wardcell_runtime runtime = {.size = sizeof runtime, .home = "", .git_dirs = LIST(NULL)};
+    ok(wardcell_context_new(sandbox, &runtime, &context, &error));
     expect_refusal((wardcell_spawn_options){0}, WARDCELL_INVALID, "`state_directory`");
 }
 

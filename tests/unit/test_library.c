@@ -75,7 +75,7 @@ static wardcell_status compose(const struct scene *scene, wardcell_sandbox **san
     wardcell_composition composition = {
         .size = sizeof composition,
         .request = scene->request,
-        .ceilings = (const wardcell_ceiling *const *)scene->ceilings,
+        .ceilings = scene->ceiling_count > 0 ? (const wardcell_ceiling *const *)scene->ceilings : NULL,
         .ceiling_count = scene->ceiling_count,
         .workspaces = scene->roots,
     };
@@ -90,6 +90,7 @@ static void finish(struct scene *scene, const char *const *offered)
     wardcell_runtime runtime = {.size = sizeof runtime,
                                 .home = "/home/user",
                                 .workspaces = offered,
+                                .git_dirs = NO_ITEMS,
                                 .system = LIST("/usr"),
                                 .temp = LIST("/tmp")};
     ok(wardcell_context_new(scene->sandbox, &runtime, &scene->context, &error));
@@ -560,6 +561,79 @@ static void a_policy_that_lost_a_rule_is_unusable(void **state)
            "incomplete");
 }
 
+static void a_forgotten_count_is_not_a_pass(void **state)
+{
+    (void)state;
+    AUTO_SCENE struct scene scene = {.request = policy_of(SUBDOMAINS)};
+    add_ceiling(&scene, policy_of(SUBDOMAINS), NULL);
+    wardcell_composition composition = {sizeof composition, scene.request,
+                                        .ceilings = (const wardcell_ceiling *const *)scene.ceilings};
+    expect(wardcell_compose(&composition, &scene.sandbox, &error), WARDCELL_INVALID, "`ceiling_count`");
+    finish(&scene, NULL);
+
+    static const wardcell_address public = {{[10] = 0xff, 0xff, 8, 1, 1, 1}};
+    for (size_t count = 0; count <= 1; count++) {
+        wardcell_destination destination = {sizeof destination, "a.example.com", 443, &public, count};
+        wardcell_request request = {sizeof request, "GET", .target = "/"};
+        wardcell_decision decision;
+        ok(wardcell_decide_connection(scene.sandbox, &destination, &decision, &error));
+        assert_int_equal(decision.verdict, count ? WARDCELL_ALLOW : WARDCELL_DENY);
+        ok(wardcell_decide_request(scene.sandbox, &destination, &request, &decision, &error));
+        assert_int_equal(decision.verdict, count ? WARDCELL_ALLOW : WARDCELL_DENY);
+    }
+}
+
+static void a_forgotten_root_drops_no_deny(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"fs { deny_read \"~/a\" }", "`home`"},
+        {"fs { deny_read \"${env.UNSET:-~}/a\" }", "`home`"},
+        {"fs { deny_write \"$WORKSPACE/a\" }", "`workspaces`"},
+        {"fs { deny_write \"$GIT_DIRS/hooks\" }", "`git_dirs`"},
+        {"fs { deny_read \"$SYSTEM/a\" }", "`system`"},
+        {"net { deny_unix \"$TMP\" }", "`temp`"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        AUTO_SCENE struct scene scene = {.request = policy_of(FULL_ACCESS)};
+        add_ceiling(&scene, policy_of(cases[i][0]), NULL);
+        ok(compose(&scene, &scene.sandbox));
+        wardcell_runtime runtime = {.size = sizeof runtime};
+        expect(wardcell_context_new(scene.sandbox, &runtime, &scene.context, &error), WARDCELL_INVALID,
+               cases[i][1]);
+        assert_int_equal(error.line, 2);
+        if (strstr(cases[i][0], "$WORKSPACE"))
+            expect(wardcell_context_discover(scene.sandbox, "/", NO_ITEMS, &scene.context, &error),
+                   WARDCELL_INVALID, cases[i][1]);
+        runtime = (wardcell_runtime){sizeof runtime, "", NULL, NO_ITEMS, NO_ITEMS, NO_ITEMS, NO_ITEMS, NULL};
+        ok(wardcell_context_new(scene.sandbox, &runtime, &scene.context, &error));
+    }
+}
+
+static void an_injection_needs_a_request_in_its_block(void **state)
+{
+    (void)state;
+    AUTO_SCENE struct scene scene = {.request = policy_of("")};
+    wardcell_entry header = {sizeof header,    WARDCELL_INJECT_HEADER, "dummy",
+                             .host = "a.test", .name = "Key",          .block = 1};
+    wardcell_entry request = {sizeof request, WARDCELL_ALLOW_REQUEST, "GET /", .host = "a.test"};
+    ok(wardcell_policy_add(scene.request, &header, &error));
+    ok(wardcell_policy_add(scene.request, &request, &error));
+    expect(compose(&scene, &scene.sandbox), WARDCELL_INVALID, "never be injected");
+    request.block = 1;
+    ok(wardcell_policy_add(scene.request, &request, &error));
+    ok(compose(&scene, &scene.sandbox));
+}
+
+static void a_ceiling_in_a_requests_text_is_an_error(void **state)
+{
+    (void)state;
+    AUTO_SCENE struct scene scene = {.request = policy_of("")};
+    const char *text = "fragment \"a\" {} ceiling \"b\" {}";
+    expect(wardcell_policy_add_text(scene.request, "a.sbx", text, strlen(text), &error), WARDCELL_INVALID,
+           "ceiling");
+}
+
 static void text_without_a_ceiling_is_no_ceiling(void **state)
 {
     (void)state;
@@ -607,6 +681,10 @@ int main(void)
         cmocka_unit_test(the_views_rebuild_every_decision),
         cmocka_unit_test(presets_serve_on_either_side),
         cmocka_unit_test(a_policy_that_lost_a_rule_is_unusable),
+        cmocka_unit_test(a_forgotten_count_is_not_a_pass),
+        cmocka_unit_test(a_forgotten_root_drops_no_deny),
+        cmocka_unit_test(an_injection_needs_a_request_in_its_block),
+        cmocka_unit_test(a_ceiling_in_a_requests_text_is_an_error),
         cmocka_unit_test(text_without_a_ceiling_is_no_ceiling),
         cmocka_unit_test(option_structs_can_grow),
     };
