@@ -2,7 +2,8 @@
  *
  *     bubblewrap POLICY-TEXT CEILING-TEXT COMMAND...
  *
- * To stay short it takes paths as they are written, and filters no system calls or Unix sockets. */
+ * To stay short it filters no system calls or Unix sockets, lets other users see the variables in its
+ * arguments, and trusts that no path is swapped for a link while it starts. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -41,6 +42,19 @@ static int compare(const void *left, const void *right)
     return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
+/* Anchors are real paths, but programs come through links such as /bin. */
+static void lower_system_links(const wardcell_context *context)
+{
+    const char *path;
+    for (size_t i = 0; (path = wardcell_context_root(context, WARDCELL_ROOT_SYSTEM, i)); i++) {
+        char *real = realpath(path, NULL);
+        if (real && strcmp(real, path) != 0)
+            append((const char *[]){"--symlink", real, path, NULL});
+        else
+            free(real);
+    }
+}
+
 /* Access changes only at some constraint's anchor, so asking at each of them covers every path. Sorting puts
  * a directory before what is mounted in it. */
 static void lower_paths(const wardcell_sandbox *sandbox, const wardcell_context *context)
@@ -61,10 +75,11 @@ static void lower_paths(const wardcell_sandbox *sandbox, const wardcell_context 
         else if (decision.private_verdict == WARDCELL_WRITE)
             append((const char *[]){"--tmpfs", anchors[i], NULL});
     }
-    append((const char *[]){"--proc", "/proc", "--dev", "/dev", "--remount-ro", "/", "--", NULL});
+    append((const char *[]){"--proc", "/proc", "--dev", "/dev", "--remount-ro", "/", NULL});
 }
 
-static char **lower_environment(const wardcell_sandbox *sandbox)
+/* They must not be bubblewrap's own: it starts outside the sandbox, and would obey a request's LD_PRELOAD. */
+static void lower_environment(const wardcell_sandbox *sandbox)
 {
     wardcell_environment *input;
     wardcell_environment *result;
@@ -72,7 +87,11 @@ static char **lower_environment(const wardcell_sandbox *sandbox)
                                    &error));
     check(wardcell_environment_apply(sandbox, input, &result, &error));
     wardcell_environment_free(input);
-    return wardcell_environment_take(result);
+    for (char **variable = wardcell_environment_take(result); *variable; variable++) {
+        char *equals = strchr(*variable, '=');
+        *equals = '\0';
+        append((const char *[]){"--setenv", *variable, equals + 1, NULL});
+    }
 }
 
 int main(int count, char **arguments)
@@ -101,9 +120,12 @@ int main(int count, char **arguments)
     check(wardcell_context_discover(sandbox, directory, (const char *const *)environ, &context, &error));
     check(wardcell_context_check(context, WARDCELL_CAN_SCRATCH, &error));
 
+    lower_system_links(context);
     lower_paths(sandbox, context);
+    lower_environment(sandbox);
+    append((const char *[]){"--", NULL});
     append((const char *const *)arguments + 3);
-    execve("/usr/bin/bwrap", (char *const *)words, lower_environment(sandbox));
+    execve("/usr/bin/bwrap", (char *const *)words, (char *[]){NULL});
     perror("bubblewrap: cannot run bwrap");
     return 125;
 }

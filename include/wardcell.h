@@ -202,12 +202,13 @@ WARDCELL_API void wardcell_sandbox_free(wardcell_sandbox *sandbox);
 /* Path contexts */
 
 /* Its workspace roots are the request's if it has any, or else those of the runtime's that every ceiling
- * admits. A root that is dropped still anchors denies. */
+ * admits. A root that is dropped still anchors denies. Paths in rules are taken as they are written. */
 WARDCELL_CHECKED wardcell_status wardcell_context_new(const wardcell_sandbox *sandbox,
                                                       const wardcell_runtime *runtime,
                                                       wardcell_context **context, wardcell_error *error);
 /* Finds the runtime on this machine, for a command in `directory` that is launched with `environment`. The
- * only workspace roots are the request's. */
+ * only workspace roots are the request's. Links in rules are followed, once and now, as a launch does.
+ * Trust `environment`: it chooses `~`, $TMP, the state directory, a proxy and certificate authorities. */
 WARDCELL_CHECKED wardcell_status wardcell_context_discover(const wardcell_sandbox *sandbox,
                                                            const char *directory,
                                                            const char *const *environment,

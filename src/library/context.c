@@ -1,7 +1,6 @@
-/* Path contexts: from a runtime that the caller gives, or from this machine's. */
+/* Path contexts, from a runtime that the caller gives. */
 #include <string.h>
 
-#include "config/runtime.h"
 #include "library/library.h"
 
 void wardcell_context_free(wardcell_context *context)
@@ -40,20 +39,20 @@ static bool list_roots(wardcell_context *context)
            LIST_APPEND(&context->arena, &context->roots[WARDCELL_ROOT_CURRENT], runtime->current);
 }
 
-static enum status bind_context(const wardcell_sandbox *sandbox, struct path_runtime runtime,
-                                const char *state_directory, wardcell_context **context, struct error *error)
+enum status context_bind(const wardcell_sandbox *sandbox, const struct path_runtime *runtime,
+                         const struct bound_paths *located, wardcell_context **context, struct error *error)
 {
     CLEANUP(wardcell_context_free_pointer) wardcell_context *created = calloc(1, sizeof *created);
     if (!created)
         return error_no_memory(error);
     created->sandbox = library_hold(sandbox);
-    created->given = runtime;
-    if (!keep_runtime(&created->arena, &created->given) ||
-        (state_directory && !(created->state_directory = arena_copy(&created->arena, state_directory))))
+    created->given = *runtime;
+    if (!keep_runtime(&created->arena, &created->given))
         return error_no_memory(error);
-    TRY(path_context_new(sandbox->core, &created->given, NULL, &created->core, error));
+    TRY(path_context_new(sandbox->core, &created->given, located, &created->core, error));
     if (!list_roots(created) || !view_paths(created))
         return error_no_memory(error);
+    memcpy(created->real_roots, created->roots, sizeof created->roots);
     *context = TAKE(created);
     return STATUS_OK;
 }
@@ -94,7 +93,8 @@ static enum status create(const wardcell_sandbox *sandbox, const wardcell_runtim
         [ROOT_TMP] = runtime->temp ? NULL : "temp",
     };
     TRY(context_check_denies(sandbox, omitted, error));
-    return bind_context(sandbox, library_runtime(runtime), NULL, context, error);
+    struct path_runtime inner = library_runtime(runtime);
+    return context_bind(sandbox, &inner, NULL, context, error);
 }
 
 wardcell_status wardcell_context_new(const wardcell_sandbox *sandbox, const wardcell_runtime *runtime,
@@ -102,39 +102,6 @@ wardcell_status wardcell_context_new(const wardcell_sandbox *sandbox, const ward
 {
     struct error error;
     return library_result(create(sandbox, runtime, context, &error), &error, out);
-}
-
-static enum status discover(const wardcell_sandbox *sandbox, const char *directory,
-                            const char *const *environment, wardcell_context **context, struct error *error)
-{
-    REQUIRE_RESULT(context, error);
-    REQUIRE(sandbox, error);
-    const struct strings *roots = sandbox_workspaces(sandbox->core);
-    struct surroundings surroundings = {.environment = (char *const *)environment, .directory = directory};
-    if (roots)
-        surroundings.workspaces = *roots;
-    else
-        TRY(context_check_denies(sandbox, (const char * [ROOT_VARIABLE + 1]){[ROOT_WORKSPACE] = "workspaces"},
-                                 error));
-    AUTO_ARENA struct arena arena = {0};
-    struct runtime runtime;
-    TRY(runtime_discover(&surroundings, &arena, &runtime, error));
-    if (runtime.workspace_is_default)
-        runtime.paths.workspaces = runtime.paths.git_dirs = (struct strings){0};
-    FOR_EACH(root, &surroundings.workspaces)
-        if (!strings_contain(&runtime.paths.workspaces, *root))
-            return error_set(error, STATUS_INVALID,
-                             "the workspace root `%s` goes through a symbolic link: give its real path",
-                             *root);
-    return bind_context(sandbox, runtime.paths, runtime.state_directory, context, error);
-}
-
-wardcell_status wardcell_context_discover(const wardcell_sandbox *sandbox, const char *directory,
-                                          const char *const *environment, wardcell_context **context,
-                                          wardcell_error *out)
-{
-    struct error error;
-    return library_result(discover(sandbox, directory, environment, context, &error), &error, out);
 }
 
 const char *wardcell_context_root(const wardcell_context *context, wardcell_root root, size_t index)

@@ -114,10 +114,10 @@ static enum status ask_root(const wardcell_sandbox *sandbox, const wardcell_cont
     TRY(library_check_context(sandbox, context, error));
     if (root < WARDCELL_ROOT_HOME || root > WARDCELL_ROOT_CURRENT)
         return error_set(error, STATUS_INVALID, "unknown root %d", root);
-    FOR_EACH(value, &context->roots[root]) {
+    FOR_EACH(value, &context->real_roots[root]) {
         wardcell_decision one = {0};
         judge_file(context, *value, &one);
-        if (value == context->roots[root].items || is_stricter(&one, decision))
+        if (value == context->real_roots[root].items || is_stricter(&one, decision))
             *decision = one;
     }
     return STATUS_OK;

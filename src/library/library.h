@@ -37,6 +37,7 @@ struct wardcell_context {
     struct path_context *core;
     wardcell_path *paths;
     struct strings roots[WARDCELL_ROOT_CURRENT + 1];
+    struct strings real_roots[WARDCELL_ROOT_CURRENT + 1]; /* where they lead, if links were followed */
 };
 
 DEFINE_CLEANUP(wardcell_policy *, wardcell_policy_free)
@@ -84,6 +85,10 @@ const char **library_copy_list(struct arena *arena, const char *const *items, si
 enum status library_check_policy(const wardcell_policy *policy, struct error *error) MUST_USE;
 wardcell_sandbox *library_hold(const wardcell_sandbox *sandbox);
 
+/* `located` is as for path_context_new(). */
+enum status context_bind(const wardcell_sandbox *sandbox, const struct path_runtime *runtime,
+                         const struct bound_paths *located, wardcell_context **context,
+                         struct error *error) MUST_USE;
 /* Fails if a deny starts with a root for which `omitted` names the member that the caller left out. */
 enum status context_check_denies(const wardcell_sandbox *sandbox,
                                  const char *const omitted[ROOT_VARIABLE + 1], struct error *error) MUST_USE;

@@ -2,14 +2,14 @@ public_header = include_directories('../../include')
 helper_in_prefix = libexec_directory / 'wardcell-spawn'
 library = declare_dependency(
   include_directories: public_header,
-  dependencies: config,
+  dependencies: [config, linux],
   link_with: static_library('library',
-    'compose.c', 'context.c', 'decide.c', 'environment.c', 'library.c', 'order.c', 'policy.c', 'process.c',
-    'start.c', 'view.c',
+    'compose.c', 'context.c', 'decide.c', 'discover.c', 'environment.c', 'library.c', 'order.c', 'policy.c',
+    'process.c', 'start.c', 'view.c',
     c_args: ['-DINSTALLED_HELPER="@0@"'.format(get_option('prefix') / helper_in_prefix),
              '-DHELPER_IN_PREFIX="@0@"'.format(helper_in_prefix),
              '-DLIBRARY_DIRECTORY="@0@"'.format(get_option('libdir'))],
-    include_directories: public_header, dependencies: config))
+    include_directories: public_header, dependencies: [config, linux]))
 parts += library
 
 shared = shared_library('wardcell',
@@ -18,10 +18,10 @@ shared = shared_library('wardcell',
   version: meson.project_version(), soversion: '0', install: true)
 
 whole = []
-foreach part : [library, config, lang, policy, system, base]
+foreach part : [library, linux, guard, network, config, lang, policy, system, base]
   whole += part.as_link_whole()
 endforeach
-custom_target(input: static_library('whole', dependencies: whole), output: 'libwardcell.a',
+custom_target(input: [static_library('whole', dependencies: whole), 'wardcell.map'], output: 'libwardcell.a',
   command: [find_program('seal.sh'), '@OUTPUT@', '@INPUT@', compiler.cmd_array()],
   install: true, install_dir: get_option('libdir'))
 
@@ -30,7 +30,7 @@ import('pkgconfig').generate(name: 'wardcell', description: 'Compose sandbox pol
   libraries: ['-L${libdir}', '-lwardcell'], requires_private: libmd)
 
 spawn_sources = files('helper.c')
-spawn_dependencies = [library, linux]
+spawn_dependencies = library
 
 foreach example : ['ask', 'bubblewrap', 'tenant']
   executable('example-' + example, '../../examples' / example + '.c',

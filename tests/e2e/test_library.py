@@ -145,15 +145,30 @@ def test_a_second_backend_enforces_or_refuses(box, build_example):
     assert not (box.workspace / "out/ran").exists()
 
 
+def test_a_request_cannot_lead_the_second_backend_out(box, build_example):
+    backend = build_example("bubblewrap")
+    box.write("own/file", "own\n")
+    box.link("way-out", box.write(box.outside / "file", "dummy\n").parent)
+    ceiling = 'ceiling "b" { fs { allow_read ["$SYSTEM", "$WORKSPACE"] } env { inherit "all" } }'
+    policy = """fragment "a" {
+        fs { allow_read ["$SYSTEM", "$WORKSPACE/{own,way-out}"] }
+        env { set { LD_PRELOAD "/missing.so" } }
+    }"""
+    result = box.host(backend, policy, ceiling, "/bin/cat", "own/file", "way-out/file", check=False)
+    assert result.stdout == "own\n"
+    assert result.stderr.count("/missing.so") == 1  # from the loader of cat, and not from that of bwrap
+
+
 def run_sanitized(box, sanitizer, programs):
     """Compiles the library's sources with a sanitizer, then links and runs each program with its flags."""
     commands = json.loads((BUILD / "compile_commands.json").read_text())
-    parts = re.compile(r"src/(base|system|policy|lang|config|library)/lib\w+\.a\.p/")
+    parts = re.compile(r"src/(base|system|policy|lang|config|library)/lib\w+\.a\.p/"
+                       r"|src/linux/liblinux\.a\.p/(locate|walk|view_plan)\.c")
     sources = [BUILD / command["file"] for command in commands if parts.match(command["output"])]
     defines = [f'-D{name}="unused"' for name in ("INSTALLED_HELPER", "HELPER_IN_PREFIX", "LIBRARY_DIRECTORY")]
     defines.append(f'-DWARDCELL_VERSION="{VERSION}"')
     compiler = ["cc", f"-fsanitize={sanitizer}", "-fno-sanitize-recover=all", "-g1", "-D_GNU_SOURCE"]
-    compiler += ["-I", SOURCE / "src", "-I", SOURCE / "include"]
+    compiler += ["-I", SOURCE / "src", "-I", SOURCE / "include", "-ffunction-sections", "-Wl,--gc-sections"]
     objects = []
     for source in sources:
         objects.append(box.storage / f"{len(objects)}.o")

@@ -215,6 +215,54 @@ static void a_cache_needs_a_state_directory(void)
     expect_refusal((wardcell_spawn_options){0}, WARDCELL_INVALID, "`state_directory`");
 }
 
+static void expect_file(const char *name, wardcell_verdict verdict)
+{
+    char text[sizeof directory + 32];
+    wardcell_decision decision;
+    snprintf(text, sizeof text, "%s/%s", directory, name);
+    ok(wardcell_decide_file(sandbox, context, text, &decision, &error));
+    CHECK(decision.verdict == verdict);
+    snprintf(text, sizeof text, "true >> %s", name);
+    CHECK((finish(start(text, (wardcell_spawn_options){0})).exit_status == 0) == (verdict == WARDCELL_WRITE));
+}
+
+static void a_discovered_context_decides_as_a_launch_does(void)
+{
+    CHECK(symlink("target", "link") == 0);
+    compose("fragment \"a\" { fs { deny_read \"$WORKSPACE/link\" } }", NULL);
+    expect_file("target", WARDCELL_DENY);
+    expect_file("beside", WARDCELL_WRITE);
+    wardcell_decision decision;
+    ok(wardcell_decide_root(sandbox, context, WARDCELL_ROOT_SYSTEM, &decision, &error));
+    CHECK(decision.verdict == WARDCELL_READ);
+}
+
+static void a_loaded_policy_cannot_shed_what_it_found(void)
+{
+    wardcell_policy *policy;
+    wardcell_ceiling *ceiling;
+    wardcell_sandbox *other;
+    wardcell_load_options options = {sizeof options, directory, .environment = (const char *const *)environ};
+    ok(wardcell_policy_load(&options, &policy, &error));
+    CHECK(wardcell_ceiling_new(policy, "a", NULL, &ceiling, &error) == WARDCELL_INVALID);
+    wardcell_composition composition = {sizeof composition, policy, .workspaces = LIST("/")};
+    CHECK(wardcell_compose(&composition, &other, &error) == WARDCELL_INVALID);
+    composition.workspaces = NULL;
+    ok(wardcell_compose(&composition, &other, &error));
+    wardcell_policy_free(policy);
+    bool protects = false;
+    const wardcell_rule *rule;
+    for (size_t i = 0; (rule = wardcell_sandbox_rule(other, i)); i++)
+        protects |= rule->is_protected && strstr(rule->value, "/.wardcell.sbx");
+    CHECK(protects);
+    wardcell_sandbox_free(other);
+
+    FILE *file = fopen(".wardcell.sbx", "w");
+    CHECK(file && fputs("workspace { fs { allow_read \"/\" } }", file) >= 0 && fclose(file) == 0);
+    CHECK(wardcell_policy_load(&options, &policy, &error) == WARDCELL_UNTRUSTED && !policy);
+    CHECK(unlink(".wardcell.sbx") == 0);
+}
+
 static void failures_name_their_cause(void)
 {
     expect_refusal((wardcell_spawn_options){.arguments = LIST("no-such-program")}, WARDCELL_SYSTEM,
@@ -271,6 +319,8 @@ int main(int count, char **arguments)
         unread_denials_never_hold_a_command_up,
         network_rules_hold,
         a_cache_needs_a_state_directory,
+        a_discovered_context_decides_as_a_launch_does,
+        a_loaded_policy_cannot_shed_what_it_found,
         threads_share_a_sandbox,
     };
     CHECK(count == 2 && getcwd(directory, sizeof directory));
