@@ -89,7 +89,7 @@ int main(int count, char **arguments)
         .report_ungranted = true,
     };
     wardcell_process *process;
-    wardcell_outcome outcome;
+    wardcell_outcome outcome = {.size = sizeof outcome};
     check(wardcell_spawn(sandbox, context, &options, &process, &error));
     check(wardcell_process_wait(process, true, &outcome, &error));
 

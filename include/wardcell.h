@@ -1,17 +1,21 @@
 /* libwardcell: narrow a requested policy by ceilings, ask what the result allows, and run commands under it.
  *
- * Errors     A call that can fail returns a status, and describes a failure in `error`, which may be NULL.
- *            After a failure, an object that it should have made is NULL, and a decision denies.
- * Ownership  What a call gives through a pointer to a pointer is yours, and has a _free function that accepts
- *            NULL. What it returns as a const pointer is lent, and lives as long as the object that you
- * asked. Inputs are copied or shared, never consumed, so objects may be freed in any order. Threads    Any
- * number of threads may use an object at once through const pointers. A call that takes it without const
- * needs it to itself. Deciding never allocates, and may use 512 KiB of stack. Options    Zero a struct that
- * starts with `size`, and set that to its sizeof. It may then grow in later versions. Lists of strings end
- * with NULL.
+ * Errors: a call that can fail returns a status, and describes a failure in `error`, which may be NULL. After
+ * a failure, an object that it should have made is NULL, and a decision denies.
  *
- * The library never prints, exits, handles a signal or keeps global state. Only wardcell_policy_load(),
- * wardcell_context_discover() and the calls on processes do any I/O. */
+ * Ownership: what a call gives through a pointer to a pointer is yours, and has a _free function that accepts
+ * NULL. What it returns as a const pointer is lent, and lives as long as the object that you asked. Inputs
+ * are copied or shared, never consumed, so objects may be freed in any order.
+ *
+ * Threads: any number of threads may use an object at once through const pointers. A call that takes it
+ * without const needs it to itself. The wardcell_decide_ calls never allocate. Any call may use 512 KiB of
+ * stack, and none may be cancelled.
+ *
+ * Structs: zero one that starts with `size`, and set that to its sizeof. It may then grow in later versions.
+ * So may the enumerations: take a verdict that you do not know as a denial. Lists of strings end with NULL.
+ *
+ * The library never prints, exits, handles a signal or keeps global state. I/O is done only to load a policy,
+ * to compose a loaded one, to discover a context, and for processes. */
 #ifndef WARDCELL_H
 #define WARDCELL_H
 
@@ -43,16 +47,18 @@ typedef struct wardcell_process wardcell_process;         /* a running command *
 typedef enum wardcell_status {
     WARDCELL_OK = 0,
     WARDCELL_NO_MEMORY,
-    WARDCELL_INVALID,            /* bad input, or misuse */
-    WARDCELL_LIMIT,              /* input past a stated limit */
-    WARDCELL_SYSTEM,             /* the operating system refused */
-    WARDCELL_UNSUPPORTED,        /* a rule that the backend or the machine cannot enforce */
-    WARDCELL_UNTRUSTED,          /* a workspace file that awaits `wardcell trust` */
-    WARDCELL_CONFLICT,           /* rules that contradict each other */
-    WARDCELL_ROOT_OUTSIDE,       /* a workspace root outside a ceiling's limit */
-    WARDCELL_CONTEXT_MISMATCH,   /* a context that was made from another sandbox */
-    WARDCELL_OWNERSHIP_CONFLICT, /* a boundary that is external in only some constraints */
-    WARDCELL_OWNER_MISMATCH      /* a boundary with two owners */
+    WARDCELL_INVALID,              /* bad input, or misuse */
+    WARDCELL_LIMIT,                /* input past a stated limit */
+    WARDCELL_SYSTEM,               /* the operating system refused */
+    WARDCELL_UNSUPPORTED,          /* a rule that the backend or the machine cannot enforce */
+    WARDCELL_UNTRUSTED,            /* a workspace file that awaits `wardcell trust` */
+    WARDCELL_CONFLICT,             /* rules that contradict each other */
+    WARDCELL_ROOT_OUTSIDE,         /* a workspace root outside a ceiling's limit */
+    WARDCELL_CONTEXT_MISMATCH,     /* a context that was made from another sandbox */
+    WARDCELL_OWNERSHIP_CONFLICT,   /* a boundary that is external in only some constraints */
+    WARDCELL_OWNER_MISMATCH,       /* a boundary with two owners */
+    WARDCELL_NOT_EXECUTABLE = 126, /* a command that the sandbox has, but cannot execute */
+    WARDCELL_NOT_FOUND = 127       /* a command that the sandbox lacks */
 } wardcell_status;
 
 typedef struct wardcell_error {
@@ -101,8 +107,8 @@ typedef struct wardcell_entry {
     const char *host; /* of a request or an injection: the label of its block */
     const char *name; /* of a variable to set, or a header to inject */
     uint16_t block;   /* entries with the same `host` and number form one allow_http block */
-    const char *file; /* where you found it, for messages; may be NULL */
     unsigned line;
+    const char *file; /* with `line`, where you found it, for messages; may be NULL */
 } wardcell_entry;
 
 typedef enum wardcell_preset {
@@ -150,8 +156,7 @@ WARDCELL_CHECKED wardcell_status wardcell_owner_new(wardcell_owner **owner, ward
 /* The copy is yours to free. */
 WARDCELL_CHECKED wardcell_owner *wardcell_owner_copy(const wardcell_owner *owner);
 WARDCELL_API void wardcell_owner_free(wardcell_owner *owner);
-/* Hands a boundary to an owner. Every ceiling must hand it to the same one, and none may have rules for it.
- */
+/* Hands a boundary to an owner. Every constraint must name the same one, and have no rule for it. */
 WARDCELL_CHECKED wardcell_status wardcell_policy_set_owner(wardcell_policy *policy,
                                                            wardcell_boundary boundary,
                                                            const wardcell_owner *owner,
@@ -183,13 +188,13 @@ typedef struct wardcell_runtime {
     const char *const *environment; /* NAME=VALUE, before the `env` rules */
 } wardcell_runtime;
 
+/* A loaded request has its own `workspaces` and `runtime`, so leave them NULL for one. */
 typedef struct wardcell_composition {
     size_t size;
     const wardcell_policy *request;
     const wardcell_ceiling *const *ceilings; /* NULL if, and only if, the count is 0 */
     size_t ceiling_count;
-    /* The request's workspace roots, as real paths. NULL leaves them to a loaded policy, or to the context.
-     */
+    /* The request's workspace roots, as real paths. NULL leaves them to the context. */
     const char *const *workspaces;
     /* For `~` and variables in a ceiling's `workspace_roots`, which admit nothing without it. May be NULL. */
     const wardcell_runtime *runtime;
@@ -228,7 +233,8 @@ typedef enum wardcell_root {
 WARDCELL_API const char *wardcell_context_root(const wardcell_context *context, wardcell_root root,
                                                size_t index);
 
-/* Lowering views. A backend allows something only if every constraint grants it and none denies it. */
+/* Lowering views. A backend allows something only if every constraint grants it and none denies it, but a
+ * scratch or cache directory needs no grant. wardcell.sbx(5) says what each field means. */
 
 /* IPv6, in network order. An IPv4 address takes its mapped form, ::ffff:a.b.c.d. */
 typedef struct wardcell_address {
@@ -240,7 +246,7 @@ typedef struct wardcell_address {
  */
 typedef struct wardcell_rule {
     wardcell_field field;
-    size_t constraint; /* groups the rules; the number itself means nothing */
+    size_t constraint; /* groups the rules; it is below the count, and means nothing else */
     const char *value; /* as written, like the next two */
     const char *host;
     const char *name;
@@ -405,7 +411,7 @@ WARDCELL_CHECKED wardcell_status wardcell_environment_apply(const wardcell_sandb
                                                             wardcell_environment **result,
                                                             wardcell_error *error);
 WARDCELL_API wardcell_base wardcell_environment_base(const wardcell_environment *environment);
-/* Frees the environment and gives its variables, as for execve(). One free() releases them. */
+/* Consumes the environment and gives its variables, as for execve(). One free() releases them. */
 WARDCELL_CHECKED char **wardcell_environment_take(wardcell_environment *environment);
 WARDCELL_API void wardcell_environment_free(wardcell_environment *environment);
 
@@ -416,7 +422,7 @@ typedef struct wardcell_denial {
     const char *kind;          /* "read", "write", "tcp", "http", "dns", "unix", ... */
     const char *target;        /* as the command gave it, so escape it before you show it */
     const char *message;       /* what was denied, why, and what to do: one line, safe to print */
-    const wardcell_rule *rule; /* NULL if only a grant is missing */
+    const wardcell_rule *rule; /* NULL if no rule is the cause, as when a grant is missing */
 } wardcell_denial;
 
 typedef struct wardcell_spawn_options {
@@ -430,10 +436,11 @@ typedef struct wardcell_spawn_options {
     const char *state_directory;
     const char *helper; /* the absolute path of wardcell-spawn; NULL for the installed one */
 
-    /* Called within wardcell_spawn() and wardcell_process_wait(), on their thread. May be NULL. */
+    bool report_ungranted; /* also reports paths that merely have no grant, which slows every open */
+    /* Called within wardcell_spawn() and wardcell_process_wait(), on their thread. It must return, and may
+     * kill the process, but not wait for it or free it. May be NULL. */
     void (*on_denial)(void *state, const wardcell_denial *denial);
     void *state;
-    bool report_ungranted; /* also reports paths that merely have no grant, which slows every open */
 } wardcell_spawn_options;
 
 /* Starts a command with the context's environment, filtered by the `env` rules, and returns once it runs. It
@@ -444,7 +451,9 @@ WARDCELL_CHECKED wardcell_status wardcell_spawn(const wardcell_sandbox *sandbox,
                                                 const wardcell_spawn_options *options,
                                                 wardcell_process **process, wardcell_error *error);
 
+/* Set `size`, and the library fills in the rest. */
 typedef struct wardcell_outcome {
+    size_t size;
     bool ended;            /* and everything that the command started has ended too */
     int exit_status;       /* its own, 128+N after signal N, 124 at the timeout, or 125 after a failure */
     size_t missed_denials; /* that came faster than you took them */
@@ -456,7 +465,8 @@ WARDCELL_API int wardcell_process_descriptor(const wardcell_process *process);
 /* Delivers denials until the command ends, or with `block` false until there are none for now. */
 WARDCELL_CHECKED wardcell_status wardcell_process_wait(wardcell_process *process, bool block,
                                                        wardcell_outcome *outcome, wardcell_error *error);
-/* Signals the command; SIGKILL ends everything inside. Safe while another thread waits, and after the end. */
+/* Signals the command; SIGKILL ends everything inside. SIGSTOP and SIGCHLD are refused. Safe while another
+ * thread waits, and after the end. */
 WARDCELL_CHECKED wardcell_status wardcell_process_kill(const wardcell_process *process, int signal_number,
                                                        wardcell_error *error);
 /* Ends the command if it still runs, and waits for that. */

@@ -116,9 +116,13 @@ static enum status take_report(wardcell_process *process, int flags, bool *idle,
 
 static enum status ending_status(const wardcell_process *process, struct error *error)
 {
-    if (process->ending.error.status != STATUS_OK)
-        *error = process->ending.error;
-    return process->ending.error.status;
+    if (process->ending.error.status == STATUS_OK)
+        return STATUS_OK;
+    *error = process->ending.error;
+    int status = process->ending.exit_status;
+    bool blames_command =
+        !process->running && (status == WARDCELL_NOT_EXECUTABLE || status == WARDCELL_NOT_FOUND);
+    return blames_command ? (enum status)status : error->status;
 }
 
 static enum status check_options(const wardcell_spawn_options *options, struct error *error)
@@ -213,8 +217,8 @@ int wardcell_process_descriptor(const wardcell_process *process)
 static enum status wait_for(wardcell_process *process, bool block, wardcell_outcome *outcome,
                             struct error *error)
 {
-    REQUIRE(outcome, error);
-    *outcome = (wardcell_outcome){.exit_status = EXIT_AFTER_FAILURE};
+    REQUIRE_OPTIONS(outcome, error);
+    *outcome = (wardcell_outcome){.size = outcome->size, .exit_status = EXIT_AFTER_FAILURE};
     REQUIRE(process, error);
     bool idle = false;
     for (size_t count = 0; !process->ended && (block || (!idle && count < REPORTS_AT_ONCE)); count++) {

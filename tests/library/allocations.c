@@ -126,7 +126,7 @@ static bool load_and_spawn(struct session *session)
     STEP(wardcell_context_discover(session->sandbox, directory, environment, &session->context, error));
     wardcell_spawn_options options = {
         .size = sizeof options, .arguments = LIST("sh", "-c", "cat plain && ! cat secret"), .helper = helper};
-    wardcell_outcome outcome;
+    wardcell_outcome outcome = {.size = sizeof outcome};
     STEP(wardcell_spawn(session->sandbox, session->context, &options, &session->process, error));
     STEP(wardcell_process_wait(session->process, true, &outcome, error));
     CHECK(outcome.exit_status == 0);

@@ -63,7 +63,7 @@ static wardcell_process *start(const char *script, wardcell_spawn_options option
 
 static wardcell_outcome finish(wardcell_process *process)
 {
-    wardcell_outcome outcome;
+    wardcell_outcome outcome = {.size = sizeof outcome};
     ok(wardcell_process_wait(process, true, &outcome, &error));
     CHECK(outcome.ended);
     ok(wardcell_process_kill(process, SIGTERM, &error));
@@ -122,7 +122,7 @@ static void commands_end_on_request(void)
     const int signals[] = {SIGTERM, SIGKILL, 0};
     for (size_t i = 0; i < 3; i++) {
         wardcell_process *process;
-        wardcell_outcome outcome;
+        wardcell_outcome outcome = {.size = sizeof outcome};
         int output = start_piped("sleep 600 & exec sleep 600", (wardcell_spawn_options){0}, &process);
         ok(wardcell_process_wait(process, false, &outcome, &error));
         CHECK(!outcome.ended && wardcell_process_kill(process, SIGSTOP, &error) == WARDCELL_INVALID);
@@ -265,8 +265,10 @@ static void a_loaded_policy_cannot_shed_what_it_found(void)
 
 static void failures_name_their_cause(void)
 {
-    expect_refusal((wardcell_spawn_options){.arguments = LIST("no-such-program")}, WARDCELL_SYSTEM,
+    expect_refusal((wardcell_spawn_options){.arguments = LIST("no-such-program")}, WARDCELL_NOT_FOUND,
                    "no-such-program");
+    expect_refusal((wardcell_spawn_options){.arguments = LIST("/etc/passwd")}, WARDCELL_NOT_EXECUTABLE,
+                   "/etc/passwd");
     expect_refusal((wardcell_spawn_options){.directory = "/no/such"}, WARDCELL_SYSTEM, "/no/such");
     expect_refusal((wardcell_spawn_options){.helper = "/no/such"}, WARDCELL_SYSTEM, "/no/such");
     expect_refusal((wardcell_spawn_options){.helper = "/bin/true"}, WARDCELL_SYSTEM, "helper");
