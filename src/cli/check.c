@@ -46,8 +46,7 @@ static void check_places(struct config *config, const struct rule *rule, const s
                  !review->cut)
             warn(config, rule, "names a single file",
                  "%s can be written only in place, so a program that saves by renaming a new file over it "
-                 "will "
-                 "fail: if so, grant its directory",
+                 "will fail: if so, grant its directory",
                  place->real);
     }
 }

@@ -1,5 +1,6 @@
 /* A grant is tried on its most general members: the top of a tree, a name that no rule spells out, the
- * ends of a range. A deny that merely carves something out of a grant is normal, and is not reported. */
+ * ends of a range, the ports just past a ceiling's. A deny that merely carves something out of a grant is
+ * normal, and is not reported. */
 #include "cli/cuts.h"
 
 #include <stdio.h>
@@ -12,26 +13,42 @@
 
 #define ANY_NAME "any-name"
 
+enum {
+    MAX_PORT_EDGES = 32 /* each is tried for every range */
+};
+
+/* The ports that follow a range that some ceiling grants. */
+struct port_edges {
+    uint16_t items[MAX_PORT_EDGES];
+    size_t count;
+};
+
 struct trial {
     const struct loaded *loaded;
+    const struct port_edges *edges;
     const struct rule *rule;
     struct rule_review *review;
-    struct text cut; /* describes the first member that was lost */
+    struct text cut; /* describes the first member that was lost to a ceiling, or else to a deny */
     size_t tried;
     size_t lost;
     size_t denied;
 };
 
-PRINTF_LIKE(3) static void record(struct trial *trial, struct decision decision, const char *format, ...)
+/* Returns whether this is now the member that is described. */
+PRINTF_LIKE(3) static bool record(struct trial *trial, struct decision decision, const char *format, ...)
 {
     trial->tried++;
     bool by_deny = decision.reason == REASON_DENY_RULE;
-    if (decision.verdict != VERDICT_DENY ||
-        !(by_deny || decision.reason == REASON_CEILING || decision.reason == REASON_INSPECTED))
-        return;
+    bool by_ceiling =
+        decision.reason == REASON_CEILING || (decision.reason == REASON_NOT_LOCAL && decision.constraint > 0);
+    if (decision.verdict != VERDICT_DENY || !(by_deny || by_ceiling || decision.reason == REASON_INSPECTED))
+        return false;
+    bool is_described = trial->lost > (by_deny ? 0 : trial->denied);
+    trial->lost++;
     trial->denied += by_deny;
-    if (trial->lost++ > 0)
-        return;
+    if (is_described)
+        return false;
+    text_truncate(&trial->cut, 0);
     char query[ERROR_MESSAGE_SIZE];
     va_list arguments;
     va_start(arguments, format);
@@ -39,6 +56,7 @@ PRINTF_LIKE(3) static void record(struct trial *trial, struct decision decision,
     va_end(arguments);
     text_format(&trial->cut, "`%s` fails: ", query);
     decision_append_reason(&trial->cut, trial->loaded->sandbox, &decision);
+    return true;
 }
 
 static void try_places(struct trial *trial, enum query_kind kind)
@@ -50,11 +68,9 @@ static void try_places(struct trial *trial, enum query_kind kind)
     FOR_EACH(place, &trial->review->places) {
         if ((*place)->refused_link || ((*place)->type == 0 && !own_choice))
             continue;
-        size_t lost = trial->lost;
-        record(trial, decide_path(context, kind, (*place)->real), "%s %s", query_kind_name(kind),
-               (*place)->real);
-        if (lost == 0 && trial->lost > 0 && kind == QUERY_WRITE &&
-            decide_path(context, QUERY_READ, (*place)->real).verdict == VERDICT_ALLOW)
+        const char *path = (*place)->real;
+        if (record(trial, decide_path(context, kind, path), "%s %s", query_kind_name(kind), path) &&
+            kind == QUERY_WRITE && decide_path(context, QUERY_READ, path).verdict == VERDICT_ALLOW)
             text_append(&trial->cut, "; reading stays allowed");
     }
 }
@@ -106,18 +122,25 @@ static void try_destination(struct trial *trial, const struct destination *desti
             try_request(trial, destination, endpoint, path);
 }
 
+static void try_port(struct trial *trial, struct destination *destination, uint16_t port)
+{
+    destination->port = port;
+    if (trial->rule->source.kind == RULE_ALLOW_INBOUND)
+        record(trial, decide_inbound(trial->loaded->sandbox, port), "inbound %u", port);
+    else
+        try_destination(trial, destination);
+}
+
 static void try_ports(struct trial *trial, struct destination *destination)
 {
     const struct host_pattern *host = &trial->rule->network.host;
     for (const struct port_range *range = host->ports; range < host->ports + host->port_count; range++) {
         uint16_t ports[] = {range->low, range->high, (uint16_t)((range->low + range->high) / 2)};
-        for (size_t i = 0; i < (range->low == range->high ? 1 : COUNT_OF(ports)); i++) {
-            destination->port = ports[i];
-            if (trial->rule->source.kind == RULE_ALLOW_INBOUND)
-                record(trial, decide_inbound(trial->loaded->sandbox, ports[i]), "inbound %u", ports[i]);
-            else
-                try_destination(trial, destination);
-        }
+        for (size_t i = 0; i < (range->low == range->high ? 1 : COUNT_OF(ports)); i++)
+            try_port(trial, destination, ports[i]);
+        FOR_EACH(edge, trial->edges)
+            if (*edge > range->low && *edge < range->high)
+                try_port(trial, destination, *edge);
     }
 }
 
@@ -152,15 +175,13 @@ static void try_variables(struct trial *trial)
 
 static void try_inherit(struct trial *trial)
 {
-    for (size_t i = 1; i < sandbox_constraint_count(trial->loaded->sandbox); i++) {
-        const struct constraint *ceiling = sandbox_constraint(trial->loaded->sandbox, i);
-        bool covered = trial->rule->inherit == INHERIT_NONE;
-        FOR_EACH(rule, &ceiling->by_kind[RULE_ENV_INHERIT])
-            covered = covered || (*rule)->inherit >= trial->rule->inherit;
-        if (!covered && trial->lost++ == 0)
-            text_format(&trial->cut, "ceiling '%s' inherits less, so only the names that it allows pass",
-                        ceiling->origin.fragment);
-    }
+    if (trial->rule->inherit == INHERIT_NONE)
+        return;
+    for (const char *const *name = core_variables; *name; name++)
+        try_variable(trial, *name);
+    try_variable(trial, "LC_ANY_NAME");
+    if (trial->rule->inherit == INHERIT_ALL)
+        try_variable(trial, "ANY_NAME");
 }
 
 static void try_set(struct trial *trial)
@@ -247,10 +268,35 @@ static void try_rule(struct trial *trial)
     }
 }
 
-static enum status review_rule(const struct loaded *loaded, const struct rule *rule, struct arena *arena,
-                               struct rule_review *review, struct error *error)
+static void add_edge(struct port_edges *edges, uint16_t port)
 {
-    struct trial trial = {loaded, rule, .review = review};
+    FOR_EACH(edge, edges)
+        if (*edge == port)
+            return;
+    if (edges->count < MAX_PORT_EDGES)
+        edges->items[edges->count++] = port;
+}
+
+static struct port_edges find_edges(const struct sandbox *sandbox)
+{
+    struct port_edges edges = {0};
+    for (size_t i = 1; i < sandbox_constraint_count(sandbox); i++) {
+        FOR_EACH(rule, &sandbox_constraint(sandbox, i)->rules) {
+            if ((*rule)->source.kind != RULE_ALLOW_TCP && (*rule)->source.kind != RULE_ALLOW_REQUEST)
+                continue;
+            const struct host_pattern *host = &(*rule)->network.host;
+            for (size_t range = 0; range < host->port_count; range++)
+                add_edge(&edges, (uint16_t)(host->ports[range].high + 1));
+        }
+    }
+    return edges;
+}
+
+static enum status review_rule(const struct loaded *loaded, const struct port_edges *edges,
+                               const struct rule *rule, struct arena *arena, struct rule_review *review,
+                               struct error *error)
+{
+    struct trial trial = {loaded, edges, rule, .review = review};
     try_rule(&trial);
     AUTO_TEXT struct text cut = trial.cut;
     TRY(text_status(&cut, error));
@@ -274,7 +320,8 @@ enum status review_rules(const struct loaded *loaded, struct arena *arena, struc
     FOR_EACH(place, &loaded->located.places)
         if (!LIST_APPEND(arena, &(*reviews)[place->rule->id].places, place))
             return error_no_memory(error);
+    struct port_edges edges = find_edges(loaded->sandbox);
     FOR_EACH(rule, &sandbox_constraint(loaded->sandbox, 0)->rules)
-        TRY(review_rule(loaded, *rule, arena, &(*reviews)[(*rule)->id], error));
+        TRY(review_rule(loaded, &edges, *rule, arena, &(*reviews)[(*rule)->id], error));
     return STATUS_OK;
 }

@@ -97,24 +97,36 @@ def test_check_warns_of_a_workspace_without_a_limit(box):
         assert ("workspace_roots" in result.stdout + result.stderr) == warns
 
 
+CORE = 'env { inherit "core" }'
+HTTP = 'net { allow_http "a.test" { allow_requests "GET /**" %s } }'
+NAMES = 'net { allow_tcp "*.test:1" %s }'
+
+
 @pytest.mark.parametrize(
-    "grant",
+    "grant, narrow, wide, witness",
     [
-        'fs { allow_write "/media/outside" }',
-        'net { allow_tcp "a.test:22" }',
-        'net { allow_http "a.test" { allow_requests "POST /**" } }',
-        "net { allow_inbound 3000 }",
-        'net { allow_local "10.0.0.0/8" }',
-        'env { allow "TOKEN" }',
-        'native { linux { allow_syscalls "perf_event_open" } }',
+        ('fs { allow_write "/media/outside" }', "", None, "write /media/outside"),
+        ('net { allow_tcp "a.test:22" }', "", None, "tcp a.test:22"),
+        ('net { allow_tcp "a.test:*" }', 'net { allow_tcp ["*:1-21", "*:23-65535"] }',
+         'net { allow_tcp ["*:1-22", "*:23-65535"] }', "tcp a.test:22"),
+        ('net { allow_tcp "a.test:1-9" deny_tcp "*:1" }', 'net { allow_tcp "*:1-8" }', None, "tcp a.test:9"),
+        ('net { allow_tcp "db.test:1" }', NAMES % "", NAMES % 'allow_local "10.0.0.0/8"', "`allow_local`"),
+        ('net { allow_http "a.test" { allow_requests "POST /**" } }', HTTP % "", None, "http POST"),
+        (HTTP % 'inject_headers { Key "dummy" }', HTTP % "", None, "same host, header and value"),
+        ("net { allow_inbound 3000 }", "", None, "inbound 3000"),
+        ('net { allow_local "10.0.0.0/8" }', "", None, "`allow_local`"),
+        ('env { allow "TOKEN" }', "", None, "env TOKEN"),
+        ('env { inherit "all" }', "", 'env { allow "*" }', "env ANY_NAME"),
+        ('env { set { CI "1" } }', 'env { set { CI "2" } }', None, "another value"),
+        ('native { linux { allow_syscalls "perf_event_open" } }', "", None, "syscall perf_event_open"),
     ],
 )
-def test_check_and_show_report_what_is_cut(box, grant):
-    request = ["-p", "none", *box.policy(grant)]
-    narrow = 'fs { allow_read "/" } env { inherit "core" }'
-    for body, is_cut in [(narrow, True), (f"{narrow}\n{grant}", False)]:
-        options = [*request, *box.ceiling(body)]
+def test_check_and_show_report_what_is_cut(box, grant, narrow, wide, witness):
+    request = ["-p", "none", "--resolve", "db.test=10.0.0.5", *box.policy(grant)]
+    for body, is_cut in [(narrow, True), (wide or grant, False)]:
+        options = [*request, *box.ceiling(f'fs {{ allow_read "/" }} {CORE} {body}')]
         checked = box.wardcell("check", *options, check=True)
-        assert ("test-1.sbx:2" in checked.stdout + checked.stderr) == is_cut
+        assert ("test-1.sbx:2" in checked.stderr, witness in checked.stderr) == (is_cut, is_cut)
         shown = json.loads(box.wardcell("show", "--json", *options, check=True).stdout)
-        assert ("ceiling '" in json.dumps(shown)) == is_cut
+        cuts = [(rule["fragment"], witness in rule["cut"]) for rule in shown["rules"] if rule["cut"]]
+        assert cuts == [("test-1", True)] * is_cut
