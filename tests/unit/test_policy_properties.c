@@ -198,7 +198,9 @@ static void the_effective_decision_is_the_stricter_one(void **state)
 {
     (void)state;
     uint64_t seed = 2;
-    size_t allowed = 0;
+    static const char *const kinds[] = {"read", "write", "unix", "tcp", "http", "env"};
+    size_t allowed[COUNT_OF(kinds)] = {0};
+    size_t cut[COUNT_OF(kinds)] = {0};
     for (size_t round = 0; round < ROUNDS; round++) {
         AUTO_ARENA struct arena arena = {0};
         const char *texts[3];
@@ -216,12 +218,16 @@ static void the_effective_decision_is_the_stricter_one(void **state)
             /* Each may open the name on a port of its own, and then no port is open in all. */
             if (reaches_host(&effective, query) != each && !(each && string_starts_with(query, "dns")))
                 fail_msg("%s under\n%s", query, all);
-            allowed += each;
+            for (size_t kind = 0; kind < COUNT_OF(kinds); kind++)
+                if (string_starts_with(query, kinds[kind]))
+                    (each ? allowed : cut)[kind] += reaches_host(&alone[0], query);
         }
         for (size_t i = 0; i < COUNT_OF(texts); i++)
             composed_release(&alone[i]);
     }
-    assert_true(allowed > 1000);
+    for (size_t kind = 0; kind < COUNT_OF(kinds); kind++)
+        if (allowed[kind] < 50 || cut[kind] < 50)
+            fail_msg("%s: only %zu allowed, and %zu cut", kinds[kind], allowed[kind], cut[kind]);
 }
 
 /* The plain, exponential meaning of a pattern, with the C library's matcher for each name. */
