@@ -56,6 +56,7 @@ struct session {
     wardcell_environment *result;
     wardcell_authorised *authorised;
     wardcell_process *process;
+    size_t denials;
 };
 
 static const char *helper;
@@ -112,6 +113,12 @@ static bool compose_and_ask(struct session *session)
     return status == WARDCELL_UNSUPPORTED;
 }
 
+static void count_denial(void *count, const wardcell_denial *denial)
+{
+    CHECK(strstr(denial->message, "**/secret"));
+    ++*(size_t *)count;
+}
+
 /* The user's ceiling denies reading `secret`. */
 static bool load_and_spawn(struct session *session)
 {
@@ -124,12 +131,15 @@ static bool load_and_spawn(struct session *session)
     wardcell_composition composition = {.size = sizeof composition, .request = session->request};
     STEP(wardcell_compose(&composition, &session->sandbox, error));
     STEP(wardcell_context_discover(session->sandbox, directory, environment, &session->context, error));
-    wardcell_spawn_options options = {
-        .size = sizeof options, .arguments = LIST("sh", "-c", "cat plain && ! cat secret"), .helper = helper};
+    wardcell_spawn_options options = {.size = sizeof options,
+                                      .arguments = LIST("sh", "-c", "cat plain && ! cat secret"),
+                                      .helper = helper,
+                                      .on_denial = count_denial,
+                                      .state = &session->denials};
     wardcell_outcome outcome = {.size = sizeof outcome};
     STEP(wardcell_spawn(session->sandbox, session->context, &options, &session->process, error));
     STEP(wardcell_process_wait(session->process, true, &outcome, error));
-    CHECK(outcome.exit_status == 0);
+    CHECK(outcome.exit_status == 0 && session->denials == 1);
     return true;
 }
 
