@@ -20,10 +20,12 @@ static int revoke_approval(struct invocation *invocation, const struct runtime *
 
 static bool confirmed(const struct invocation *invocation)
 {
-    if (option_given(invocation, "yes") || !isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
+    /* Someone who pipes the proposal to a pager has yet to read it. */
+    FILE *screen = isatty(STDOUT_FILENO) ? stdout : stderr;
+    if (option_given(invocation, "yes") || !isatty(STDIN_FILENO) || !isatty(fileno(screen)))
         return true;
-    fputs("Approve it? [y/N] ", stdout);
-    fflush(stdout);
+    fputs("Approve it? [y/N] ", screen);
+    fflush(screen);
     char reply[16];
     return fgets(reply, sizeof reply, stdin) &&
            (strcasecmp(reply, "y\n") == 0 || strcasecmp(reply, "yes\n") == 0);

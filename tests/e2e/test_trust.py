@@ -127,6 +127,17 @@ def test_on_a_terminal_it_asks_first(box):
         assert token(box) == seen
 
 
+def test_reading_it_in_a_pager_approves_nothing(box):
+    box.write(".wardcell.sbx", GRANT)
+    for reply, seen in [(b"q\n", None), (b"y\n", "dummy")]:
+        master, terminal = pty.openpty()
+        os.write(master, reply)
+        assert GRANT in box.wardcell("trust", stdin=terminal, stderr=terminal).stdout
+        os.close(terminal)
+        os.close(master)
+        assert token(box) == seen
+
+
 def test_a_sandbox_cannot_approve(box):
     box.write(box.outside / ".wardcell.sbx", GRANT)
     options = ["--write", box.home, "--read", box.outside, "--read", box.build]
