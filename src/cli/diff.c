@@ -111,11 +111,30 @@ static bool find_role(struct invocation *invocation, struct version *version, en
     return true;
 }
 
+static size_t count_blocks(const struct version *version, enum role role)
+{
+    size_t count = 0;
+    FOR_EACH_CHILD(block, version->root)
+        count += strcmp(block->text, role_blocks[role]) == 0;
+    return count;
+}
+
+/* A run takes one profile from a file. With none or several, other rules than that run's would be compared.
+ */
+static enum status check_profile(const struct version *version, struct error *error)
+{
+    if (!version->root->children || count_blocks(version, ROLE_PROFILE) == 1)
+        return STATUS_OK;
+    return error_set(error, STATUS_INVALID, "to be compared as a profile, %s must hold exactly one",
+                     version->source.name);
+}
+
 /* Prints its own errors. */
 static bool load_request(struct version *version, enum role role)
 {
     struct config_options *config = &version->options.config;
-    config->assume_trusted = true;
+    /* Beside other files, an unapproved one could cover up their change. */
+    config->assume_trusted |= role == ROLE_WORKSPACE;
     if (role == ROLE_WORKSPACE)
         config->workspace_text = &version->source;
     else if (role == ROLE_PROFILE)
@@ -128,9 +147,7 @@ static bool load_request(struct version *version, enum role role)
 static enum status compose_own_ceilings(struct version *version, struct error *error)
 {
     struct loaded *loaded = &version->loaded;
-    size_t own = 0;
-    FOR_EACH_CHILD(block, version->root)
-        own++;
+    size_t own = count_blocks(version, ROLE_CEILING);
     if (own == 0 || own > loaded->config.ceilings.count)
         return error_set(error, STATUS_INVALID, "%s holds no ceiling to compare", version->source.name);
     /* The machine's ceilings come first. One of them may be the very file that is being compared. */
@@ -163,6 +180,15 @@ static bool load_version(struct version *version, enum role role)
     return role == ROLE_CEILING ? load_ceilings(version) : load_request(version, role);
 }
 
+/* A workspace file can grant the same, deny it, or switch the compared fragment off. */
+static void name_bystanders(const struct loaded *loaded)
+{
+    FOR_EACH(file, &loaded->config.workspace_files)
+        print_warning(
+            "both sides include %s: to compare the files without it, name another directory with -w",
+            file->source.name);
+}
+
 static int run_diff(struct invocation *invocation)
 {
     bool from_git = option_given(invocation, "git");
@@ -182,12 +208,18 @@ static int run_diff(struct invocation *invocation)
         return EXIT_ERROR;
     if (from_git)
         role = ROLE_WORKSPACE;
+    if (role == ROLE_PROFILE &&
+        (check_profile(&old, &error) != STATUS_OK || check_profile(&new, &error) != STATUS_OK))
+        return command_fail(invocation, &error);
     if (!load_version(&old, role) || !load_version(&new, role))
         return EXIT_ERROR;
+    if (role < ROLE_WORKSPACE)
+        name_bystanders(&new.loaded);
 
     AUTO_DIFFERENCE struct difference difference = {0};
     if (diff_compare(&old.loaded, &new.loaded, &difference, &error) != STATUS_OK ||
         compare_roots(&old.ceilings, &new.ceilings, &difference, &error) != STATUS_OK ||
+        diff_warn_of_idle_denies(&old.loaded, &new.loaded, &difference, &error) != STATUS_OK ||
         diff_show(&difference, option_given(invocation, "json"), &error) != STATUS_OK)
         return command_fail(invocation, &error);
     return difference.widens.count > 0 ? EXIT_NO : EXIT_YES;
@@ -196,6 +228,7 @@ static int run_diff(struct invocation *invocation)
 static const struct command_option options[] = {
     {.name = "git", .value = "REV", .help = "Compare the workspace's " WORKSPACE_FILE " with that revision"},
     {.name = "json", .help = "Print the changes as JSON"},
+    ASSUME_TRUSTED_OPTION,
     {0},
 };
 

@@ -38,7 +38,7 @@ static enum status read_from_git(const char *const *arguments, struct text *outp
 
     int result = 0;
     if (child > 0 && (waitpid(child, &result, 0) < 0 || result != 0) && status == STATUS_OK)
-        return error_set(error, STATUS_INVALID, "git failed");
+        return error_set(error, STATUS_INVALID, "git failed; in a shallow clone, fetch that revision first");
     return status;
 }
 

@@ -46,16 +46,24 @@ static enum status check_witnesses(const struct changes *changes, const struct l
     return STATUS_OK;
 }
 
+static enum status bind_elsewhere(const struct loaded *loaded, const struct scenario *scenario,
+                                  struct path_context **context, struct error *error)
+{
+    AUTO_LOCATED struct located located = {0};
+    AUTO_FREE char *home = realpath(scenario->runtime.home, NULL);
+    TRY(locate_paths(loaded->sandbox, &scenario->runtime, &located, error));
+    return scenario_bind(scenario, located.context, home ? home : scenario->runtime.home, context, error);
+}
+
 static enum status compare_elsewhere(const struct loaded *old, const struct loaded *new,
                                      const struct scenario *scenario, struct difference *difference,
                                      struct error *error)
 {
-    AUTO_LOCATED struct located old_located = {0};
-    AUTO_LOCATED struct located new_located = {0};
-    TRY(locate_paths(old->sandbox, &scenario->runtime, &old_located, error));
-    TRY(locate_paths(new->sandbox, &scenario->runtime, &new_located, error));
-    return compare_in_scenario(&(struct sides){old_located.context, new_located.context}, scenario,
-                               difference, error);
+    CLEANUP(path_context_free_pointer) struct path_context *old_paths = NULL;
+    CLEANUP(path_context_free_pointer) struct path_context *new_paths = NULL;
+    TRY(bind_elsewhere(old, scenario, &old_paths, error));
+    TRY(bind_elsewhere(new, scenario, &new_paths, error));
+    return compare_in_scenario(&(struct sides){old_paths, new_paths}, scenario, difference, error);
 }
 
 enum status diff_compare(const struct loaded *old, const struct loaded *new, struct difference *difference,
@@ -70,6 +78,54 @@ enum status diff_compare(const struct loaded *old, const struct loaded *new, str
     FOR_EACH(scenario, &scenarios)
         TRY(compare_elsewhere(old, new, scenario, difference, error));
     difference_sort(difference);
+    return STATUS_OK;
+}
+
+static void append_rule(struct text *line, const struct rule_source *source)
+{
+    rule_append_text(line, source);
+    text_append(line, "  (");
+    rule_append_place(line, source);
+    text_append(line, ")");
+}
+
+/* Adds a rule's spelling to a table, and sets `is_first`, unless NULL, to whether it was lacking. */
+static enum status note_spelling(struct table *spellings, struct arena *arena, const struct rule *rule,
+                                 bool *is_first, struct error *error)
+{
+    AUTO_TEXT struct text key = {0};
+    rule_append_text(&key, &rule->source);
+    void **place = key.failed ? NULL : table_place(spellings, arena, key.data, key.length);
+    if (!place)
+        return error_no_memory(error);
+    if (is_first)
+        *is_first = !*place;
+    *place = spellings;
+    return STATUS_OK;
+}
+
+enum status diff_warn_of_idle_denies(const struct loaded *old, const struct loaded *new,
+                                     const struct difference *difference, struct error *error)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct table known = {0};
+    const struct rule *rule;
+    for (uint32_t id = 0; (rule = sandbox_rule(new->sandbox, id)); id++)
+        TRY(note_spelling(&known, &arena, rule, NULL, error));
+    FOR_EACH(change, &difference->widens)
+        if ((*change)->rule)
+            TRY(note_spelling(&known, &arena, (*change)->rule, NULL, error));
+    for (uint32_t id = 0; (rule = sandbox_rule(old->sandbox, id)); id++) {
+        bool is_gone = false;
+        if (rule_field(rule->source.kind)->effect == EFFECT_DENY)
+            TRY(note_spelling(&known, &arena, rule, &is_gone, error));
+        if (!is_gone)
+            continue;
+        AUTO_TEXT struct text line = {0};
+        append_rule(&line, &rule->source);
+        print_warning("%s is gone. That permits nothing new with these grants; with more, it may",
+                      text_string(&line));
+    }
     return STATUS_OK;
 }
 
@@ -101,15 +157,6 @@ static json_t *json_from_changes(const struct changes *changes)
     return TAKE(array);
 }
 
-static void append_rule(struct text *line, const struct change *change)
-{
-    text_append(line, change->rule_is_old ? "- " : "+ ");
-    rule_append_text(line, &change->rule->source);
-    text_append(line, "  (");
-    rule_append_place(line, &change->rule->source);
-    text_append(line, ")");
-}
-
 static void append_example(struct text *line, const struct change *change)
 {
     for (const char *const *word = change->example; *word; word++)
@@ -127,8 +174,8 @@ static enum status print_changes(const char *heading, const struct changes *chan
     FOR_EACH(change, changes) {
         AUTO_TEXT struct text line = {0};
         if ((*change)->rule && (change == changes->items || change[-1]->rule != (*change)->rule)) {
-            append_rule(&line, *change);
-            print_line(stdout, "  %s", text_string(&line));
+            append_rule(&line, &(*change)->rule->source);
+            print_line(stdout, "  %c %s", (*change)->rule_is_old ? '-' : '+', text_string(&line));
             text_truncate(&line, 0);
         }
         append_example(&line, *change);
@@ -150,13 +197,4 @@ enum status diff_show(const struct difference *difference, bool json, struct err
         print_line(stdout, "%s",
                    difference->narrows.count > 0 ? "No wider." : "No change in what is permitted.");
     return print_changes("Only the old policy permits:", &difference->narrows, error);
-}
-
-enum status diff_print(const struct loaded *old, const struct loaded *new, bool json, bool *wider,
-                       struct error *error)
-{
-    AUTO_DIFFERENCE struct difference difference = {0};
-    TRY(diff_compare(old, new, &difference, error));
-    *wider = difference.widens.count > 0;
-    return diff_show(&difference, json, error);
 }

@@ -49,8 +49,9 @@ static enum status print_proposal(struct load_options options, const struct sour
     print_source(stdout, file->text, file->length);
     printf("\nCompared with %s:\n",
            earlier.length > 0 ? "the version that you approved" : "having no such file");
-    bool wider;
-    TRY(diff_print(&before, proposed, false, &wider, error));
+    AUTO_DIFFERENCE struct difference difference = {0};
+    TRY(diff_compare(&before, proposed, &difference, error));
+    TRY(diff_show(&difference, false, error));
     putchar('\n');
     return STATUS_OK;
 }

@@ -51,7 +51,8 @@ void difference_sort(struct difference *difference);
 /* Other values for the roots, under which two policies that agree on this machine may not. */
 struct scenario {
     struct path_runtime runtime;
-    const char *condition; /* such as "where ${env.DATA} is unset" */
+    const char *condition; /* such as "where the variable DATA is unset" */
+    bool moves_roots;      /* the home directory and the first workspace root */
 };
 
 struct scenarios {
@@ -61,7 +62,11 @@ struct scenarios {
 /* Lists the scenarios worth trying. They live in the difference's arena. */
 enum status compare_scenarios(const struct sides *sides, struct difference *difference,
                               struct scenarios *scenarios, struct error *error) MUST_USE;
-/* Adds the changes to paths between sides that were bound to a scenario's runtime. */
+/* Makes one side of a scenario from paths that were located with its runtime. `real_home` is where that
+ * runtime's home directory leads. */
+enum status scenario_bind(const struct scenario *scenario, const struct path_context *located,
+                          const char *real_home, struct path_context **context, struct error *error) MUST_USE;
+/* Adds the changes to paths between two such sides. */
 enum status compare_in_scenario(const struct sides *sides, const struct scenario *scenario,
                                 struct difference *difference, struct error *error) MUST_USE;
 

@@ -6,7 +6,7 @@
 #include "base/path.h"
 #include "compare/contest.h"
 
-#define KIND(name) (1U << RULE_##name)
+#define KIND(name) KIND_BIT(RULE_##name)
 
 static const struct {
     uint32_t grants;
@@ -36,7 +36,7 @@ struct zone {
 
 static bool has_kind(const struct bound_path *path, uint32_t kinds)
 {
-    return kinds >> path->rule->source.kind & 1;
+    return kinds & KIND_BIT(path->rule->source.kind);
 }
 
 static size_t depth_of(const char *path)
@@ -141,6 +141,11 @@ static bool confirm_access(const struct contest *contest, const struct rule *rul
 static bool confirm_host_access(const struct contest *contest, const struct rule *rule, const char *string)
 {
     struct verdicts verdicts = ask(contest, string);
+    const struct zone *zone = contest->state;
+    /* The cause is then the private directory that is gone, and not the grant that it hid. */
+    if (verdicts.before.reason == REASON_PRIVATE &&
+        depth_of(zone->after.directory) < depth_of(zone->before.directory))
+        rule = zone->before.rule;
     return report_path(contest, rule, &verdicts,
                        verdicts.after.reason == REASON_GRANTED && verdicts.before.reason != REASON_GRANTED,
                        "the host's files, in place of a private directory");
@@ -163,7 +168,7 @@ static bool confirm_lost_deny(const struct contest *contest, const struct rule *
 
 static void compare_host_files(struct comparison *comparison, enum query_kind kind, const struct zone *zone)
 {
-    AUTO_CONTEST struct contest contest = {comparison, kind, .confirm = confirm_host_access};
+    AUTO_CONTEST struct contest contest = {comparison, kind, .confirm = confirm_host_access, .state = zone};
     uint32_t grants = kinds_for[kind].grants;
     stand_on_grants(&contest, &comparison->before, &contest.before, grants, zone->top,
                     zone->before.directory);

@@ -98,7 +98,7 @@ def test_a_widening_has_a_witness_and_its_reverse_narrows(box, old, new, kind, r
     (http(API, "GET /**"), http(API, "GET /**", inject=TOKEN), "Authorization"),
     (http(API, "GET /a", inject=TOKEN) + http(API, "GET /b"), http(API, "GET /a", "GET /b", inject=TOKEN),
      "Authorization"),
-    ('fs { allow_write "/srv" scratch "/srv/a" }', 'fs { allow_write "/srv" }', "/srv"),
+    ('fs { allow_write "/srv" scratch "/srv/a" }', 'fs { allow_write "/srv" }', "scratch"),
     ('fs { scratch "/srv/a" }', 'fs { cache "/srv/a" }', "cache"),
     ("", 'fs { allow_read "/tmp/a" }', "/tmp/a"),
     (http(API, "GET /**"), http(API, "GET /**") + 'net { allow_local "10.0.0.0/8" }', "allow_local"),
@@ -147,6 +147,63 @@ def test_a_ceiling_cuts_what_is_asked_for(box):
     assert [change["query"][:2] for change in widens] == [["read", "/srv"], ["http", "GET"]]
 
 
+def test_a_variable_may_point_into_what_a_ceiling_allows(box):
+    ceiling = box.ceiling('fs { allow_read ["$SYSTEM", "~"] }')
+    (change,) = diff(box, "", 'fs { allow_write "${env.DATA}" }', *ceiling)["widens"]
+    assert change["example"][0] == "read" and "DATA" in change["rule"]["text"]
+    assert diff(box, "", 'net { allow_unix "${env.DATA}" }', *ceiling)["widens"] == []
+
+
+def test_a_fallback_counts_beside_a_cache_on_its_variable(box):
+    rules = 'fs { allow_read "${env.TOOL:-%s}" cache "${env.TOOL}/cache" }'
+    old, new = rules % "/srv/tool", rules % "/srv"
+    assert diff(box, old, new, env={"TOOL": "/opt"})["widens"]
+    assert diff(box, new, old, env={"TOOL": "/opt"})["widens"] == []
+
+
+def gate(box, old, new, *options, **settings):
+    """The exit status for a change to a project's `fs` rules."""
+    paths = [box.write(box.outside / name, f"workspace {{ fs {{ {rules} }} }}")
+             for name, rules in (("old.sbx", old), ("new.sbx", new))]
+    return box.wardcell("diff", *options, *paths, **settings).returncode
+
+
+@pytest.mark.parametrize("ceiling", [None, '"/media"', '["~", "$WORKSPACE"]',
+                                     '["/media/home", "/media/project"]'])
+def test_a_projects_rule_must_hold_wherever_it_is_checked_out(box, ceiling):
+    options = box.ceiling(f"fs {{ allow_write {ceiling} }}") if ceiling else []
+    for old, here_only, everywhere in [
+        ('deny_read "$WORKSPACE/.env"', 'deny_read "/media/project/.env"', 'deny_read "**/.env"'),
+        ('deny_read "$WORKSPACE/.env"', 'deny_read "**/project/.env"', 'deny_read "$WORKSPACE/.env*"'),
+        ("", 'allow_read "~/notes" deny_read "/media/home"', 'allow_read "~/notes" deny_read "~"'),
+    ]:
+        assert (gate(box, old, here_only, *options), gate(box, old, everywhere, *options)) == (1, 0)
+
+
+def test_a_home_directory_in_the_workspace_hides_no_grant(box):
+    for home in box.workspace, box.mkdir("home"):
+        assert gate(box, "", 'allow_write "~"', "-w.", env={"HOME": home}) == 1
+        assert gate(box, "", 'allow_write "$WORKSPACE/home"', "-w.", env={"HOME": home}) == 0
+
+
+def test_this_machines_rules_still_cancel_a_projects_grant(box):
+    denying = box.ceiling('fs { allow_read "/" deny_read "/media/home/a" }')
+    assert gate(box, "", 'allow_read "~/a"', *denying) == 0
+    assert gate(box, "", 'allow_read "~/a"', *box.ceiling('fs { allow_read "$WORKSPACE" }')) == 0
+    assert gate(box, "", 'allow_write ["~/.ssh", "~/.local/state/wardcell"]') == 0
+    assert gate(box, "", 'allow_read "~/a"', *box.ceiling('fs { allow_read "/" }')) == 1
+
+
+def test_an_unapproved_workspace_file_cannot_cover_up_a_change(box):
+    files = box.policy("")[1], box.policy('fs { allow_read "/srv" }')[1]
+    box.write(".wardcell.sbx", 'workspace { fs { allow_read "/" } }')
+    result = box.wardcell("diff", *files)
+    assert result.returncode == 2 and "wardcell trust" in result.stderr
+    result = box.wardcell("diff", "--assume-trusted", *files)
+    assert result.returncode == 0 and "both sides include" in result.stderr
+    assert box.wardcell("diff", "-w", box.outside, *files).returncode == 1
+
+
 def test_links_are_followed_as_in_a_run(box):
     box.link(box.home / "link", box.mkdir(box.outside / "real"))
     assert diff(box, 'fs { allow_read "/media/outside" }', 'fs { allow_read "~/link" }')["widens"] == []
@@ -166,6 +223,21 @@ def test_links_are_followed_as_in_a_run(box):
 def test_ceilings_are_compared_whatever_the_request(box, old, new):
     assert diff(box, old, new, block="ceiling")["widens"]
     assert diff(box, new, old, block="ceiling")["widens"] == []
+
+
+def test_the_installed_ceiling_does_not_hide_a_change_to_its_file(box):
+    rules = 'ceiling "c" { use "part" } fragment "part" { fs { allow_read "%s" } }'
+    installed = box.write(box.home / ".config/wardcell/ceiling.sbx", rules % "/srv/a")
+    assert box.wardcell("diff", installed, box.write("wide.sbx", rules % "/srv")).returncode == 1
+    assert box.wardcell("diff", installed, box.write("narrow.sbx", rules % "/srv/a/b")).returncode == 0
+
+
+def test_a_deny_that_nothing_needs_now_does_not_go_unmentioned(box):
+    old = box.policy('fs { deny_read ["/srv/idle", "/usr/share", "/srv/kept"] }')[1]
+    result = box.wardcell("diff", old, box.policy('fs { deny_read ["/usr/share", "/srv/kept"] }')[1])
+    assert result.returncode == 0 and re.findall(r'"(.*)".* is gone', result.stderr) == ["/srv/idle"]
+    result = box.wardcell("diff", old, box.policy('fs { deny_read ["/srv/idle", "/srv/kept"] }')[1])
+    assert (result.returncode, result.stderr) == (1, "")
 
 
 def test_profiles_and_workspace_files_are_compared_in_their_role(box):
@@ -202,12 +274,16 @@ def test_the_documented_gate(box):
     (["good.sbx", "missing.sbx"], "missing.sbx"),
     (["bad.sbx", "good.sbx"], "allow_raed"),
     (["good.sbx", "ceiling.sbx"], "ceiling"),
+    (["profile.sbx", "good.sbx"], "good.sbx must hold exactly one"),
+    (["profiles.sbx", "profile.sbx"], "profiles.sbx must hold exactly one"),
 ])
 def test_an_error_never_passes_the_gate(box, arguments, cause):
     box.repository()
     box.write("good.sbx", 'fragment "a" {}')
     box.write("bad.sbx", 'fragment "a" { fs { allow_raed "/" } }')
     box.write("ceiling.sbx", 'ceiling "a" {}')
+    box.write("profile.sbx", 'profile "a" { use "git" }')
+    box.write("profiles.sbx", 'profile "a" {} profile "b" { use "git" }')
     result = box.wardcell("diff", *arguments)
     assert (result.returncode, result.stdout) == (2, "") and cause in result.stderr
 
