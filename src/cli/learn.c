@@ -10,6 +10,7 @@
 #include "cli/report.h"
 #include "cli/run.h"
 #include "config/builtin.h"
+#include "lang/catalogue.h"
 #include "system/file.h"
 
 enum {
@@ -34,24 +35,21 @@ static enum status note_record(void *state, const struct record *record, struct 
     return lesson_record(watcher->lesson, record, error);
 }
 
-static bool is_policy_file(const struct sandbox *sandbox, const struct stat *file)
+static bool is_policy_file(const struct config *config, const struct stat *file)
 {
-    const char *last = "";
-    for (uint32_t id = 0; sandbox_rule(sandbox, id); id++) {
-        const char *name = sandbox_rule(sandbox, id)->source.origin.file;
+    FOR_EACH(document, &config->catalogue->documents) {
+        const char *name = (*document)->source.name;
         struct stat status;
-        if (!name || strcmp(name, last) == 0)
-            continue;
-        if (stat(name, &status) == 0 && status.st_dev == file->st_dev && status.st_ino == file->st_ino)
+        if (name && stat(name, &status) == 0 && status.st_dev == file->st_dev &&
+            status.st_ino == file->st_ino)
             return true;
-        last = name;
     }
     return false;
 }
 
 /* Done before the run, which may be long, or not to be repeated. */
-static enum status check_output(struct invocation *invocation, const struct sandbox *sandbox,
-                                const char *path, struct error *error)
+static enum status check_output(struct invocation *invocation, const struct config *config, const char *path,
+                                struct error *error)
 {
     struct stat status;
     const char *directory = path_parent(&invocation->arena, path);
@@ -63,7 +61,7 @@ static enum status check_output(struct invocation *invocation, const struct sand
                    : error_system(error, "cannot write %s", path);
     if (!S_ISREG(status.st_mode))
         return error_set(error, STATUS_INVALID, "%s exists, and is not a regular file", path);
-    if (is_policy_file(sandbox, &status))
+    if (is_policy_file(config, &status))
         return error_set(error, STATUS_INVALID,
                          "%s is part of the policy, so its rules would be lost: choose another file", path);
     if (!option_given(invocation, "force"))
@@ -124,11 +122,12 @@ static void print_outcome(const struct lesson *lesson, const char *output, int e
         print_warning("the command failed with status %d, so it may need more than it got to use",
                       exit_status);
     size_t count = lesson->proposals.count;
+    bool looks_like_name = !strchr(output, '/') && !string_ends_with(output, ".sbx");
     if (count == 0)
         print_line(stderr, "wardcell: wrote %s, with no rules", output);
     else
-        print_line(stderr, "wardcell: wrote %zu rule%s to %s; read it, then use it with -f", count,
-                   count == 1 ? "" : "s", output);
+        print_line(stderr, "wardcell: wrote %zu rule%s to %s; read it, then use it with `-f %s%s`", count,
+                   count == 1 ? "" : "s", output, looks_like_name ? "./" : "", output);
 }
 
 static int learn(struct invocation *invocation, const struct loaded *narrow, const struct loaded *wide,
@@ -164,8 +163,9 @@ static enum status prepare(struct invocation *invocation, const struct loaded *n
                            struct config_options *options, const char **path, struct error *error)
 {
     const struct path_runtime *runtime = path_context_runtime(narrow->located.context);
-    TRY(path_from(runtime->current, option_value(invocation, "output"), &invocation->arena, path, error));
-    TRY(check_output(invocation, narrow->sandbox, *path, error));
+    TRY(path_from_argument(runtime->current, option_value(invocation, "output"), &invocation->arena, path,
+                           error));
+    TRY(check_output(invocation, &narrow->config, *path, error));
     if (!LIST_APPEND(&invocation->arena, &options->protected_paths, *path))
         return error_no_memory(error);
     return lesson_widen(runtime, &invocation->arena, &options->rules, error);

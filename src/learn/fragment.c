@@ -53,6 +53,14 @@ static void append_blocks(struct text *text, const struct proposals *proposals)
     }
 }
 
+static bool lesson_names_requests(const struct lesson *lesson)
+{
+    FOR_EACH(proposal, &lesson->proposals)
+        if (proposal->source.kind == RULE_ALLOW_REQUEST)
+            return true;
+    return false;
+}
+
 enum status lesson_write(const struct lesson *lesson, const char *fragment_name, const char *program,
                          struct text *text, struct error *error)
 {
@@ -60,6 +68,9 @@ enum status lesson_write(const struct lesson *lesson, const char *fragment_name,
     append_comment(&draft, "What the policy lacked for one run of: ", program);
     FOR_EACH(omission, &lesson->omissions)
         append_comment(&draft, "Left out: ", *omission);
+    if (lesson_names_requests(lesson))
+        append_comment(&draft, "",
+                       "Request paths are as they were sent: look for tokens before sharing this file.");
     text_append(&draft, "fragment ");
     rule_append_quoted(&draft, fragment_name);
     text_append(&draft, " {\n");

@@ -1,7 +1,3 @@
-if not is_variable('linux')
-  subdir_done()
-endif
-
 learn_dependencies = [compare, config, lang, linux]
 learn = declare_dependency(
   dependencies: learn_dependencies,

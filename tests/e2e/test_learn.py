@@ -57,6 +57,7 @@ def test_three_hosts_and_one_new_file_in_the_home_directory(box, internet):
     assert learn(box, script, *options) == [
         "allow_write ~/new", "a.test:443 GET /v1/items", "b.test:80 PUT /upload", "allow_tcp c.test:2222",
         "allow_local 127.0.0.1"]
+    assert "look for tokens" in open(OUTPUT).read() and "dummy" not in open(OUTPUT).read()
     needs_the_fragment(box, script, *options)
     for other in ("cat ~/private", "curl -sf -X POST https://a.test/v1/items", "curl -sf https://a.test/v1"):
         assert box.sh(other, *options, "-f", OUTPUT).returncode != 0
@@ -210,6 +211,7 @@ def test_names_stay_plain_text(box, name, decoy):
 @pytest.mark.parametrize("options, cause", [
     (["-o", "kept.sbx"], "--force"),
     (["-o", "kept.sbx", "--force", "-f", "kept.sbx"], "part of the policy"),
+    (["-o", "uses.sbx", "--force", "-f", "uses.sbx"], "part of the policy"),
     (["-o", "link.sbx", "--force"], "not a regular file"),
     (["-o", "missing/new.sbx"], "cannot write"),
     ([], "-o FILE"),
@@ -218,6 +220,7 @@ def test_nothing_runs_unless_the_result_can_be_saved(box, options, cause):
     content = 'fragment "kept" { fs { allow_read "/srv" } }'
     kept = box.write("kept.sbx", content)
     box.link("link.sbx", "kept.sbx")
+    box.write("uses.sbx", 'fragment "uses" { use "node" }')
     result = box.wardcell("learn", *options, "--", "touch", "ran")
     assert result.returncode == 125 and cause in result.stderr
     assert kept.read_text() == content and not (box.workspace / "ran").exists()
@@ -231,6 +234,14 @@ def test_a_file_that_appears_meanwhile_is_kept_and_the_fragment_shown(box):
     theirs = box.write("new.sbx", "theirs")
     _, errors = process.communicate("\n")
     assert process.returncode == 125 and '"/media/outside/input"' in errors and theirs.read_text() == "theirs"
+
+
+@pytest.mark.parametrize("output", ["plain", "~/named.sbx"])
+def test_the_option_that_it_suggests_works(box, output):
+    data = box.write(box.outside / "input", "text")
+    errors = box.wardcell("learn", f"--output={output}", "--", "cat", data, check=True).stderr
+    option = re.search("`(-f .*)`", errors)[1]
+    assert box.host("sh", "-c", f"{box.executable} run {option} -- cat {data}").stdout == "text"
 
 
 def test_a_command_that_never_started_leaves_no_file(box):
