@@ -114,7 +114,7 @@ something out draws no warning.
 
 *--assume-trusted*
 	Load a _.wardcell.sbx_ that is not approved yet, which is otherwise an
-	error. *show* and *explain* have this option too; *run* does not.
+	error. *show*, *explain* and *diff* have this option too; *run* does not.
 
 ## show
 
@@ -202,8 +202,8 @@ commented out if it could lead to a private address.
 
 Checks the workspace's _.wardcell.sbx_, prints it, shows what it permits beyond
 the version that was last approved, and approves it. On a terminal it asks
-first. The approval covers those exact bytes at that path. *-w* selects another
-workspace.
+first, also when its output is piped to a pager; in a script it does not. The
+approval covers those exact bytes at that path. *-w* selects another workspace.
 
 *-y*, *--yes*
 	Do not ask.
@@ -274,7 +274,8 @@ is spelt \\xNN.
 *diff*
 	*widens* and *narrows* list changes. Each has a *rule*, and a *query* such
 	as ["read", "/a/b"] that *explain* answers differently for the two files.
-	The query is null where none can show the change.
+	The query is null where none can show the change. *example*, *resolve* and
+	*note* then say what it applies to; each may be null.
 
 *--log*
 	Each line has *time*, *decision*, *kind*, *target* and *rule*, which may be
