@@ -11,14 +11,16 @@ add_project_arguments(
   '-Wshadow', '-Wformat=2', '-Wno-format-nonliteral', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wvla',
   '-fvisibility=hidden', '-fstack-protector-strong', '-ffunction-sections', '-fdata-sections',
   language: 'c')
-add_project_link_arguments('-Wl,-z,relro,-z,now', '-Wl,--gc-sections', language: 'c')
+add_project_link_arguments('-Wl,-z,relro,-z,now', '-Wl,--gc-sections',
+  compiler.get_supported_link_arguments('-Wl,-z,pack-relative-relocs'), language: 'c')
 
 source_root = include_directories('src')
 libexec_directory = get_option('libexecdir') / 'wardcell'
 apparmor_directory = get_option('datadir') / 'wardcell/apparmor'
 threads = dependency('threads')
-jansson = dependency('jansson')
-libmd = dependency('libmd')
+# Loading these two would add a twentieth to each launch. The library's users link libmd for themselves.
+jansson = dependency('jansson', static: true)
+libmd = dependency('libmd', static: true)
 cmocka = dependency('cmocka', required: get_option('tests'))
 fs = import('fs')
 # Tests and built-in policies are found by name. `make` configures again when one of their folders changes.

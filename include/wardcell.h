@@ -455,6 +455,7 @@ WARDCELL_CHECKED wardcell_status wardcell_spawn(const wardcell_sandbox *sandbox,
 typedef struct wardcell_outcome {
     size_t size;
     bool ended;            /* and everything that the command started has ended too */
+    bool timed_out;        /* which tells the timeout from a command's own status 124 */
     int exit_status;       /* its own, 128+N after signal N, 124 at the timeout, or 125 after a failure */
     size_t missed_denials; /* that came faster than you took them */
     const char *warning;   /* a fault that the run survived, lent by the process; or NULL */

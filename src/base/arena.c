@@ -102,7 +102,7 @@ bool list_make_room(struct arena *arena, void *items, size_t count, size_t *capa
 {
     if (count < *capacity)
         return true;
-    size_t larger = count < 2 ? 4 : count * 2;
+    size_t larger = count == 0 ? 1 : count < 2 ? 4 : count * 2;
     void *moved = arena_allocate(arena, larger, size);
     if (!moved)
         return false;

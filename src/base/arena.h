@@ -47,6 +47,11 @@ char *arena_format(struct arena *arena, const char *format, ...) PRINTF_LIKE(2) 
 
 bool list_make_room(struct arena *arena, void *items, size_t count, size_t *capacity, size_t size) MUST_USE;
 
+/* Gives an empty list room for `wanted` items, and yields false when memory runs out. */
+#define LIST_RESERVE(arena, list, wanted)                                                                    \
+    ((list)->capacity = (wanted),                                                                            \
+     ((list)->items = arena_allocate(arena, (list)->capacity, sizeof *(list)->items)) != NULL)
+
 struct strings {
     LIST_OF(const char *);
 };

@@ -5,7 +5,7 @@
 /* Whether a component is empty, `.` or `..`. */
 static bool is_dots(const char *component, size_t length)
 {
-    return length <= 2 && strspn(component, ".") >= length;
+    return length == 0 || (length <= 2 && component[0] == '.' && component[length - 1] == '.');
 }
 
 bool path_is_clean(const char *path)
@@ -15,10 +15,11 @@ bool path_is_clean(const char *path)
     if (path[1] == '\0')
         return true;
     while (*path) {
-        size_t length = strcspn(++path, "/");
-        if (is_dots(path, length))
+        const char *name = ++path;
+        while (*path && *path != '/')
+            path++;
+        if (is_dots(name, (size_t)(path - name)))
             return false;
-        path += length;
     }
     return true;
 }
@@ -53,8 +54,11 @@ void path_normalise(char *path)
 
 bool path_covers(const char *ancestor, const char *path)
 {
-    size_t length = ancestor[1] == '\0' ? 0 : strlen(ancestor);
-    return strncmp(ancestor, path, length) == 0 && (path[length] == '\0' || path[length] == '/');
+    if (ancestor[1] != '\0')
+        for (; *ancestor; ancestor++, path++)
+            if (*ancestor != *path)
+                return false;
+    return *path == '\0' || *path == '/';
 }
 
 static int sort_weight(char byte)

@@ -52,23 +52,30 @@ void text_append(struct text *text, const char *string)
 
 void text_format(struct text *text, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    size_t length = (size_t)vsnprintf(NULL, 0, format, arguments);
-    va_end(arguments);
-    if (!reserve(text, length))
-        return;
-    va_start(arguments, format);
-    vsnprintf(text->data + text->length, length + 1, format, arguments);
-    va_end(arguments);
-    text->length += length;
+    /* Most results fit the room that is left, and are formatted once. */
+    for (size_t length = 0; reserve(text, length);) {
+        size_t room = text->capacity - text->length;
+        va_list arguments;
+        va_start(arguments, format);
+        length = (size_t)vsnprintf(text->data + text->length, room, format, arguments);
+        va_end(arguments);
+        if (length < room) {
+            text->length += length;
+            return;
+        }
+        text->data[text->length] = '\0';
+    }
 }
 
 void text_append_escaped(struct text *text, const char *string)
 {
     for (size_t left = strlen(string); left > 0;) {
-        uint32_t character;
-        size_t size = utf8_decode(string, left, &character);
+        uint32_t character = ' ';
+        size_t size = 0;
+        while (string[size] >= ' ' && string[size] <= '~')
+            size++;
+        if (size == 0)
+            size = utf8_decode(string, left, &character);
         if (text_is_printable(character))
             text_append_bytes(text, string, size);
         else

@@ -120,7 +120,8 @@ static int run(struct invocation *invocation)
         die_of_interrupt();
     if (exit_status != 0 && !option_given(invocation, "quiet"))
         report_print_summary(&report);
-    return exit_status;
+    /* Since the fork, each page that free() touched would have to be copied first. */
+    exit(exit_status);
 }
 
 const struct command command_run = {

@@ -169,6 +169,14 @@ static void read_escape(struct lexer *lexer)
                      "a string has only the escapes `\\\"` and `\\\\`: write `\\\\` for a backslash");
 }
 
+/* ASCII that means nothing within any kind of quotes, as most strings are from end to end. */
+static void step_over_plain_text(struct lexer *lexer)
+{
+    for (char byte; (byte = peek(lexer, 0)) >= ' ' && byte <= '~'; lexer->offset++, lexer->column++)
+        if (byte == '"' || byte == '\'' || byte == '\\')
+            return;
+}
+
 static enum token_kind read_string(struct lexer *lexer, const struct quotes *quotes, struct token *token)
 {
     struct span opening = here(lexer, strlen(quotes->open));
@@ -177,6 +185,7 @@ static enum token_kind read_string(struct lexer *lexer, const struct quotes *quo
                      "a string takes straight double quotes (\"), not %s", quotes->mistake);
     token->quote_size = opening.length;
     step(lexer, opening.length);
+    step_over_plain_text(lexer);
     bool curly = false;
     for (; !at_line_end(lexer) && !looking_at(lexer, quotes->close); step(lexer, 1)) {
         curly = curly || looking_at(lexer, "\u201d");

@@ -122,6 +122,7 @@ static enum status launch(struct helper *helper, struct error *error)
     TRY(locate_paths(order->sandbox, &order->runtime, &located, error));
     TRY(check_roots(&located, error));
     TRY(check_state_directory(&located, order->state_directory, error));
+    struct launch_ending ending = {0};
     struct launch_options options = {
         .located = &located,
         .arguments = order->arguments,
@@ -131,9 +132,12 @@ static enum status launch(struct helper *helper, struct error *error)
         .level = order->report_ungranted ? RECORD_LOG : RECORD_DENIALS,
         .leave_terminal = true,
         .cancel = &channel,
+        .ending = &ending,
         .observer = {.state = helper, .started = on_started, .record = on_record, .warning = on_warning},
     };
-    return launch_run(&options, &helper->ending.exit_status, error);
+    enum status status = launch_run(&options, &helper->ending.exit_status, error);
+    helper->ending.timed_out = ending.timed_out;
+    return status;
 }
 
 static enum status serve(struct helper *helper, struct error *error)

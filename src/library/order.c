@@ -88,8 +88,12 @@ enum status order_decode(struct cursor bytes, struct arena *arena, struct order 
 size_t ending_encode(enum report_kind kind, const struct ending *ending, uint8_t report[REPORT_MAX_SIZE])
 {
     const struct error *error = &ending->error;
-    const uint32_t numbers[] = {(uint32_t)ending->exit_status, ending->missed_denials, error->status,
-                                error->line, error->column};
+    const uint32_t numbers[] = {(uint32_t)ending->exit_status,
+                                ending->timed_out,
+                                ending->missed_denials,
+                                error->status,
+                                error->line,
+                                error->column};
     char *next = (char *)report;
     *next++ = (char)kind;
     for (size_t i = 0; i < sizeof numbers; i++)
@@ -102,6 +106,7 @@ size_t ending_encode(enum report_kind kind, const struct ending *ending, uint8_t
 bool ending_decode(struct cursor bytes, struct ending *ending)
 {
     ending->exit_status = (int)cursor_integer(&bytes, 4);
+    ending->timed_out = cursor_integer(&bytes, 4) != 0;
     ending->missed_denials = cursor_integer(&bytes, 4);
     uint32_t status = cursor_integer(&bytes, 4);
     unsigned line = cursor_integer(&bytes, 4);

@@ -39,6 +39,7 @@ enum report_kind {
 
 struct ending {
     int exit_status;
+    bool timed_out;
     uint32_t missed_denials;
     struct error error; /* with STATUS_OK if there is none */
 };

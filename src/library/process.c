@@ -230,6 +230,7 @@ static enum status wait_for(wardcell_process *process, bool block, wardcell_outc
     if (!process->ended)
         return STATUS_OK;
     outcome->ended = true;
+    outcome->timed_out = process->ending.timed_out;
     outcome->exit_status = process->ending.exit_status;
     outcome->missed_denials = process->ending.missed_denials;
     return ending_status(process, error);

@@ -148,6 +148,8 @@ static _Noreturn void finish(struct command *command, int status)
     command->report.missed_network =
         status != 0 && !command->setup->plan->network && diagnose_missed_network();
     report(command, -1);
+    /* The launcher chooses when the namespaces are taken down. */
+    poll(&(struct pollfd){.fd = command->setup->control}, 1, -1);
     _exit(0);
 }
 

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/pidfd.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -38,7 +39,6 @@ struct launcher {
     struct timespec deadline;
     bool has_deadline;
     bool ended;
-    bool reaps_itself;
     bool timed_out;
     bool cancelled;
     int exit_status;
@@ -77,18 +77,6 @@ static int milliseconds_left(const struct launcher *launcher)
     return left <= 0 ? 0 : left >= 1e9 ? (int)1e9 : (int)left + 1;
 }
 
-/* With no exit signal, init can be waited for even if the caller ignores SIGCHLD. Since Linux 7.1 it need
- * not be: it leaves no zombie even as an orphan, and its teardown is a tenth of a launch. */
-static long clone_init(struct launcher *launcher)
-{
-    static const uint64_t clone_autoreap = 1ULL << 34;
-    struct clone_args arguments = {.flags = NAMESPACES | CLONE_PIDFD | clone_autoreap,
-                                   .pidfd = (uintptr_t)&launcher->init};
-    long pid = launcher->options->leave_teardown ? syscall(SYS_clone3, &arguments, sizeof arguments) : -1;
-    launcher->reaps_itself = pid >= 0;
-    return pid >= 0 ? pid : syscall(SYS_clone, NAMESPACES | CLONE_PIDFD, NULL, &launcher->init, NULL, NULL);
-}
-
 static enum status start_init(struct launcher *launcher, const sigset_t *signal_mask, struct error *error)
 {
     struct init_setup setup = {
@@ -101,7 +89,8 @@ static enum status start_init(struct launcher *launcher, const sigset_t *signal_
         .group = getegid(),
         .signal_mask = *signal_mask,
     };
-    long pid = clone_init(launcher);
+    /* With no exit signal, init can be waited for even if the caller ignores SIGCHLD. */
+    long pid = syscall(SYS_clone, NAMESPACES | CLONE_PIDFD, NULL, &launcher->init, NULL, NULL);
     if (pid < 0) {
         launcher->init = -1;
         error_format_errno(error, "cannot create the sandbox's namespaces");
@@ -154,7 +143,6 @@ static void take_ending(struct launcher *launcher, const struct init_report *rep
     int signal = WIFSIGNALED(report->value) ? WTERMSIG(report->value) : 0;
     launcher->ended = true;
     launcher->exit_status = signal ? 128 + signal : WEXITSTATUS(report->value);
-    close_descriptor(&launcher->control[LAUNCHER_END]);
     if (launcher->options->ending)
         *launcher->options->ending = (struct launch_ending){
             .interrupted = signal == SIGINT && launcher->terminal >= 0 && getsid(0) != getpid(),
@@ -261,7 +249,7 @@ static enum status supervise(struct launcher *launcher, struct error *error)
     const struct launch_observer *observer = &launcher->options->observer;
     struct network *network = launcher->plan.network;
     const int *cancel = launcher->options->cancel;
-    while (launcher->control[LAUNCHER_END] >= 0) {
+    while (!launcher->ended && launcher->control[LAUNCHER_END] >= 0) {
         struct pollfd events[NETWORK + NETWORK_MAX_WATCHES] = {
             [CONTROL] = {.fd = launcher->control[LAUNCHER_END], .events = POLLIN},
             [SIGNALS] = {.fd = launcher->signals, .events = POLLIN},
@@ -288,19 +276,30 @@ static enum status supervise(struct launcher *launcher, struct error *error)
     return STATUS_OK;
 }
 
-/* Returns when no process but, at most, a finished init is left. */
-static void await_end(const struct launcher *launcher)
+/* The machine's own init reaps orphans. The first process of a container may not. */
+static bool are_orphans_reaped(void)
 {
-    if (!launcher->ended) {
-        pidfd_send_signal(launcher->init, SIGKILL, NULL, 0);
-        TEMP_FAILURE_RETRY(poll(&(struct pollfd){.fd = launcher->init, .events = POLLIN}, 1, -1));
+    static const ino_t initial_pid_namespace = 0xeffffffc;
+    struct stat info;
+    return stat("/proc/self/ns/pid", &info) == 0 && info.st_ino == initial_pid_namespace;
+}
+
+/* Returns when no process is left but, at most, an init that has finished its work. Taking the namespaces
+ * down is a tenth of a launch, so such an init may idle until this process exits, and end as an orphan. */
+static void await_end(struct launcher *launcher, bool may_leave)
+{
+    if (launcher->ended && may_leave) {
+        launcher->control[LAUNCHER_END] = -1;
+        return;
     }
-    if (!launcher->reaps_itself)
-        TEMP_FAILURE_RETRY(waitid(P_PIDFD, (id_t)launcher->init, &(siginfo_t){0}, WEXITED | __WALL));
+    pidfd_send_signal(launcher->init, SIGKILL, NULL, 0);
+    TEMP_FAILURE_RETRY(waitid(P_PIDFD, (id_t)launcher->init, &(siginfo_t){0}, WEXITED | __WALL));
 }
 
 static enum status settle_status(struct launcher *launcher, struct error *error)
 {
+    if (launcher->options->ending)
+        launcher->options->ending->timed_out = launcher->timed_out;
     if (launcher->timed_out)
         launcher->exit_status = EXIT_TIMED_OUT;
     else if (!launcher->ended && launcher->cancelled)
@@ -347,8 +346,9 @@ static enum status launch(struct launcher *launcher, struct error *error)
         return error_system(error, "cannot take over signals");
     TRY(start_init(launcher, &earlier, error));
 
+    bool may_leave = options->leave_teardown && are_orphans_reaped();
     enum status status = supervise(launcher, error);
-    await_end(launcher);
+    await_end(launcher, may_leave);
     terminal_reclaim(launcher->terminal);
     if (status != STATUS_OK && launcher->ended)
         launcher->exit_status = EXIT_NOTHING_RAN;

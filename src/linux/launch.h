@@ -26,6 +26,7 @@ struct launch_observer {
 struct launch_ending {
     bool interrupted;    /* SIGINT ended the command, on a terminal that a shell above may be watching */
     bool missed_network; /* it failed, after trying to reach a network that it does not have */
+    bool timed_out;
 };
 
 struct launch_options {
@@ -37,7 +38,7 @@ struct launch_options {
     double timeout_seconds; /* 0 for none */
     enum record_level level;
     bool leave_terminal;          /* never stop with the command, and never move the terminal's foreground */
-    bool leave_teardown;          /* may return while the kernel still frees the empty namespaces */
+    bool leave_teardown;          /* the caller exits soon, and need not wait until the namespaces are gone */
     const int *cancel;            /* may be NULL; a socket whose peer, by closing it, kills the sandbox */
     struct launch_ending *ending; /* may be NULL */
     struct launch_observer observer;

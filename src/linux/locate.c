@@ -202,6 +202,9 @@ enum status locate_paths(const struct sandbox *sandbox, const struct path_runtim
     search.arena = search.walker.arena = &located->arena;
     struct bound_paths written = {0};
     TRY(paths_bind(sandbox, runtime, search.arena, &written, error));
+    /* A deny through a link is kept under both names. */
+    if (!LIST_RESERVE(search.arena, &search.real, written.count + written.count / 8))
+        return error_no_memory(error);
     FOR_EACH(bound, &written) {
         bool denies = rule_field(bound->rule->source.kind)->effect == EFFECT_DENY;
         if ((denies ? locate_deny : locate_grant)(&search, bound, error) != STATUS_OK)

@@ -160,6 +160,9 @@ enum status paths_bind(const struct sandbox *sandbox, const struct path_runtime 
     granting.environment = runtime->environment;
     struct path_runtime denying = granting;
     TRY(widen_for_denies(runtime, arena, &denying, error));
+    /* Most rules give one path, and the built-in ones about this many more. */
+    if (!LIST_RESERVE(arena, bound, sandbox->rule_count + 128))
+        return error_no_memory(error);
     for (size_t id = 0; id < sandbox->rule_count; id++) {
         const struct rule *rule = &sandbox->rules[id];
         const struct rule_field *field = rule_field(rule->source.kind);

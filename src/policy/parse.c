@@ -17,6 +17,10 @@ enum status parse_check_text(const char *text, const char *noun, struct error *e
     if (length > PATTERN_MAX_BYTES)
         return error_set(error, STATUS_LIMIT, "the %s is longer than the limit of 4,096 bytes", noun);
     for (size_t offset = 0; offset < length;) {
+        if (text[offset] > ' ' && text[offset] <= '~') {
+            offset++;
+            continue;
+        }
         uint32_t character;
         size_t size = utf8_decode(text + offset, length - offset, &character);
         if ((offset == 0 || offset + size == length) && is_blank(character))

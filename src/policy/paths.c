@@ -23,9 +23,8 @@ static enum status copy_paths(struct path_context *context, const struct bound_p
                               struct error *error)
 {
     struct bound_paths *copies = &context->paths;
-    if (!(copies->items = arena_allocate(&context->arena, paths->count, sizeof *copies->items)))
+    if (!LIST_RESERVE(&context->arena, copies, paths->count))
         return error_no_memory(error);
-    copies->capacity = paths->count;
     FOR_EACH(path, paths) {
         if (!path_is_clean(path->anchor))
             return error_set(error, STATUS_INVALID, "`%.300s` is not a clean absolute path", path->anchor);
@@ -37,12 +36,22 @@ static enum status copy_paths(struct path_context *context, const struct bound_p
     return STATUS_OK;
 }
 
-static bool index_path(struct path_context *context, const struct bound_path *path)
+/* The directory of the anchor that was indexed last, which its neighbours mostly share. */
+struct shortcut {
+    const struct bound_path *path;
+    size_t length;
+    struct trie_node *node;
+};
+
+static bool index_path(struct path_context *context, const struct bound_path *path, struct shortcut *last)
 {
     struct arena *arena = &context->arena;
-    struct trie_node *node = context->roots[path->rule->constraint];
-    for (const char *place = path->anchor; place[0] && place[1];) {
+    bool shared = last->path && last->path->rule->constraint == path->rule->constraint &&
+                  strncmp(last->path->anchor, path->anchor, last->length + 1) == 0;
+    struct trie_node *node = shared ? last->node : context->roots[path->rule->constraint];
+    for (const char *place = path->anchor + (shared ? last->length : 0); place[0] && place[1];) {
         const char *next = strchrnul(place + 1, '/');
+        *last = (struct shortcut){path, (size_t)(place - path->anchor), node};
         node = trie_add(arena, node, TAG_LITERAL, place + 1, (size_t)(next - place - 1));
         place = next;
     }
@@ -58,8 +67,9 @@ static bool index_paths(struct path_context *context)
     for (size_t i = 0; i < count; i++)
         if (!(context->roots[i] = trie_new_root(&context->arena)))
             return false;
+    struct shortcut last = {0};
     FOR_EACH(path, &context->paths)
-        if (!index_path(context, path))
+        if (!index_path(context, path, &last))
             return false;
     return true;
 }

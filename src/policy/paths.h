@@ -29,8 +29,8 @@ struct bound_paths {
     LIST_OF(struct bound_path);
 };
 
-/* Binds every constraint's file, socket and device rules as they are written. The result lives in `arena`
- * and borrows from the sandbox. A deny whose variable is unusable is an error. */
+/* Binds every constraint's file, socket and device rules as they are written. `bound` starts empty, lives
+ * in `arena` and borrows from the sandbox. A deny whose variable is unusable is an error. */
 enum status paths_bind(const struct sandbox *sandbox, const struct path_runtime *runtime, struct arena *arena,
                        struct bound_paths *bound, struct error *error) MUST_USE;
 

@@ -78,7 +78,8 @@ void rule_append_text(struct text *text, const struct rule_source *source)
         rule_append_quoted(text, source->host);
         text_append(text, " { ");
     }
-    text_format(text, "%s ", field->name);
+    text_append(text, field->name);
+    text_append(text, " ");
     if (field->named)
         text_format(text, "{ %s ", source->name);
     append_value(text, source);

@@ -21,12 +21,6 @@ static const struct policy *policy_at(const struct composition *composition, siz
     return index == 0 ? composition->request : composition->ceilings[index - 1];
 }
 
-static bool reserve(struct arena *arena, struct rules *rules, size_t count)
-{
-    rules->capacity = count;
-    return count == 0 || (rules->items = arena_allocate(arena, count, sizeof *rules->items));
-}
-
 /* Copies only the rules' outer structs, to number them. What they point to stays in the policy. */
 static bool add_constraint(struct sandbox *sandbox, const struct policy *policy)
 {
@@ -42,9 +36,9 @@ static bool add_constraint(struct sandbox *sandbox, const struct policy *policy)
     FOR_EACH(rule, &policy->rules)
         counts[(*rule)->source.kind]++;
     for (size_t kind = 0; kind < RULE_KIND_COUNT; kind++)
-        if (!reserve(&sandbox->arena, &constraint->by_kind[kind], counts[kind]))
+        if (!LIST_RESERVE(&sandbox->arena, &constraint->by_kind[kind], counts[kind]))
             return false;
-    if (!reserve(&sandbox->arena, &constraint->rules, policy->rules.count))
+    if (!LIST_RESERVE(&sandbox->arena, &constraint->rules, policy->rules.count))
         return false;
     FOR_EACH(original, &policy->rules) {
         struct rule *rule = &sandbox->rules[sandbox->rule_count];

@@ -137,7 +137,10 @@ static void commands_end_on_request(void)
         CHECK(poll(&(struct pollfd){.fd = output}, 1, 0) == 1);
         close(output);
     }
-    CHECK(finish(start("sleep 600", (wardcell_spawn_options){.timeout_seconds = 0.05})).exit_status == 124);
+    wardcell_outcome late = finish(start("sleep 600", (wardcell_spawn_options){.timeout_seconds = 0.05}));
+    CHECK(late.exit_status == 124 && late.timed_out);
+    wardcell_outcome prompt = finish(start("exit 124", (wardcell_spawn_options){.timeout_seconds = 600}));
+    CHECK(prompt.exit_status == 124 && !prompt.timed_out);
 }
 
 static void a_command_ends_with_its_caller(void)
