@@ -67,3 +67,8 @@ enum status guard_start(const struct guard_setup *setup, struct guard **guard, s
 /* Hands over the seccomp listener. Called just before exec by the command's process, which is already
  * under the filter and still shares init's memory and descriptors. Returns false with errno set. */
 bool guard_attach(struct guard *guard, int listener) MUST_USE;
+
+/* Until the guard has a thread, a descriptor that becomes readable with the first call; else -1. Init then
+ * calls guard_wake(). `guard` may be NULL. */
+int guard_doorbell(const struct guard *guard);
+void guard_wake(struct guard *guard);

@@ -217,12 +217,15 @@ void init_main(const struct init_setup *setup)
     dup2(children, STDOUT_FILENO);
     for (;;) {
         struct pollfd events[] = {{.fd = children, .events = POLLIN},
-                                  {.fd = setup->control, .events = POLLIN}};
+                                  {.fd = setup->control, .events = POLLIN},
+                                  {.fd = guard_doorbell(command.guard), .events = POLLIN}};
         if (TEMP_FAILURE_RETRY(poll(events, COUNT_OF(events), -1)) < 0)
             _exit(EXIT_NOTHING_RAN);
         if (events[0].revents)
             reap(&command, children);
         if (events[1].revents)
             obey(&command);
+        if (events[2].revents & POLLIN)
+            guard_wake(command.guard);
     }
 }
