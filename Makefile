@@ -19,7 +19,7 @@ test:
 	scripts/packages.sh build test
 	$(MAKE) programs
 	meson test -C $(BUILD) --no-rebuild --print-errorlogs
-	WARDCELL_BUILD=$(BUILD) /usr/bin/python3 -m pytest -q -n auto tests/e2e
+	WARDCELL_BUILD=$(BUILD) /usr/bin/python3 -m pytest -q -n $$(($$(nproc) + 1)) tests/e2e
 
 lint:
 	scripts/packages.sh build test lint

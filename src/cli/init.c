@@ -1,5 +1,4 @@
 /* wardcell init */
-#include <fcntl.h>
 #include <string.h>
 
 #include "base/path.h"
@@ -39,19 +38,6 @@ static enum status write_side_files(const struct survey *survey, struct error *e
     return STATUS_OK;
 }
 
-/* O_EXCL also refuses a link that the project put there. */
-static enum status create(const char *path, const struct text *policy, struct error *error)
-{
-    AUTO_CLOSE int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (file < 0)
-        return error_system(error, "cannot create %s", path);
-    if (file_write_all(file, policy->data, policy->length) && fsync(file) == 0)
-        return STATUS_OK;
-    enum status status = error_system(error, "cannot write %s", path);
-    unlink(path);
-    return status;
-}
-
 static enum status propose(struct invocation *invocation, struct error *error)
 {
     struct runtime runtime = {0};
@@ -68,7 +54,7 @@ static enum status propose(struct invocation *invocation, struct error *error)
     TRY(proposal_write(&survey, &policy, error));
     TRY(write_side_files(&survey, error));
     if (writes)
-        TRY(create(path, &policy, error));
+        TRY(file_create(path, policy.data, policy.length, 0666, error));
 
     print_source(stdout, policy.data, policy.length);
     fflush(stdout);

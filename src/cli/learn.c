@@ -1,7 +1,6 @@
 /* `wardcell learn`: runs a command in a wide sandbox, and writes the fragment that the policy lacked. */
 #include "learn/learn.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -70,17 +69,6 @@ static enum status check_output(struct invocation *invocation, const struct conf
     return access(directory, W_OK | X_OK) == 0 ? STATUS_OK : error_system(error, "cannot write %s", path);
 }
 
-static enum status create_file(const char *path, const struct text *content, struct error *error)
-{
-    AUTO_CLOSE int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, FRAGMENT_MODE);
-    if (file >= 0 && file_write_all(file, content->data, content->length) && fsync(file) == 0)
-        return STATUS_OK;
-    enum status status = error_system(error, "cannot write %s", path);
-    if (file >= 0)
-        unlink(path);
-    return status;
-}
-
 static bool is_built_in(const char *file_name)
 {
     for (const struct builtin_file *builtin = builtin_files; builtin->file; builtin++)
@@ -106,9 +94,8 @@ static enum status save_lesson(struct invocation *invocation, struct lesson *les
     TRY(lesson_conclude(lesson, error));
     TRY(lesson_write(lesson, fragment_name(&invocation->arena, path), invocation->operands[0], &fragment,
                      error));
-    enum status status = option_given(invocation, "force")
-                             ? file_replace(path, fragment.data, fragment.length, FRAGMENT_MODE, error)
-                             : create_file(path, &fragment, error);
+    enum status status = (option_given(invocation, "force") ? file_replace : file_create)(
+        path, fragment.data, fragment.length, FRAGMENT_MODE, error);
     if (status != STATUS_OK)
         print_source(stderr, fragment.data, fragment.length);
     return status;

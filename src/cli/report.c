@@ -47,9 +47,9 @@ static enum status write_log(FILE *log, const struct record *record, struct erro
 
 static void forget(struct report *report, size_t index)
 {
-    free(report->latest[index].target);
+    free((char *)report->latest[index].target);
     memmove(&report->latest[index], &report->latest[index + 1],
-            (--report->count - index) * sizeof(struct denial));
+            (--report->count - index) * sizeof(struct record));
 }
 
 static enum status remember(struct report *report, const struct record *record, struct error *error)
@@ -64,7 +64,8 @@ static enum status remember(struct report *report, const struct record *record, 
     char *target = strdup(record->target);
     if (!target)
         return error_no_memory(error);
-    report->latest[report->count++] = (struct denial){record->kind, target, record->decision};
+    report->latest[report->count] = *record;
+    report->latest[report->count++].target = target;
     return STATUS_OK;
 }
 
@@ -76,7 +77,7 @@ enum status report_record(void *state, const struct record *record, struct error
     return record->decision.verdict == VERDICT_ALLOW ? STATUS_OK : remember(report, record, error);
 }
 
-static bool is_git_configuration(const struct denial *denial)
+static bool is_git_configuration(const struct record *denial)
 {
     const char *fragment =
         denial->decision.rule_count > 0 ? denial->decision.rules[0]->source.origin.fragment : NULL;
@@ -84,7 +85,7 @@ static bool is_git_configuration(const struct denial *denial)
            (string_ends_with(denial->target, "/config") || string_ends_with(denial->target, "/config.lock"));
 }
 
-static void print_denial(const struct sandbox *sandbox, const struct denial *denial)
+static void print_denial(const struct sandbox *sandbox, const struct record *denial)
 {
     AUTO_TEXT struct text reason = {0};
     AUTO_TEXT struct text hint = {0};
@@ -93,7 +94,7 @@ static void print_denial(const struct sandbox *sandbox, const struct denial *den
         text_append(&hint, "git's configuration can name programs to run, so add remotes and set up branch "
                            "tracking outside the sandbox");
     else
-        decision_append_hint(&hint, sandbox, denial->kind, denial->target, &denial->decision);
+        record_append_hint(&hint, sandbox, denial);
     print_line(stderr, "  %s %s: %s", query_kind_name(denial->kind), denial->target, text_string(&reason));
     if (hint.length > 0)
         print_line(stderr, "    next: %s", hint.data);

@@ -14,11 +14,7 @@ struct report {
     const struct sandbox *sandbox;
     FILE *log;
     /* The latest distinct denials, oldest first: the last one is the likeliest cause of a failure. */
-    struct denial {
-        enum query_kind kind;
-        char *target;
-        struct decision decision;
-    } latest[SUMMARY_SIZE];
+    struct record latest[SUMMARY_SIZE]; /* each owns its target */
     size_t count;
     bool dropped_some;
     bool missed_network;

@@ -100,6 +100,9 @@ static int run(struct invocation *invocation)
     if (!run_reserve_streams())
         return command_misused(invocation,
                                "a standard stream is closed, and /dev/null cannot stand in for it");
+    AUTO_FORERUNNER struct forerunner forerunner = {0};
+    forerunner_start(&forerunner);
+    launch.forerunner = &forerunner;
     if (!load_options_read(invocation, &options))
         return failure_status(invocation);
     if (log && !protect_log(log, &invocation->arena, &options.config.protected_paths))

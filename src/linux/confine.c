@@ -3,44 +3,11 @@
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <linux/securebits.h>
-#include <net/if.h>
-#include <sched.h>
-#include <stdio.h>
-#include <string.h>
-#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "linux/journal.h"
-#include "system/file.h"
-
-static enum status write_setting(const char *path, const char *value, struct error *error)
-{
-    AUTO_CLOSE int file = open(path, O_WRONLY | O_CLOEXEC);
-    if (file < 0 || !file_write_all(file, value, strlen(value)))
-        return error_system(error, "cannot write %s", path);
-    return STATUS_OK;
-}
-
-static enum status map_identity(const struct init_setup *setup, struct error *error)
-{
-    char map[32];
-    snprintf(map, sizeof map, "%u %u 1", setup->user, setup->user);
-    TRY(write_setting("/proc/self/uid_map", map, error));
-    TRY(write_setting("/proc/self/setgroups", "deny", error));
-    snprintf(map, sizeof map, "%u %u 1", setup->group, setup->group);
-    return write_setting("/proc/self/gid_map", map, error);
-}
-
-static enum status raise_loopback(struct error *error)
-{
-    struct ifreq request = {.ifr_name = "lo", .ifr_flags = IFF_UP};
-    AUTO_CLOSE int handle = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    if (handle < 0 || ioctl(handle, SIOCSIFFLAGS, &request) < 0)
-        return error_system(error, "cannot bring up the sandbox's loopback");
-    return STATUS_OK;
-}
 
 /* Lets /dev/stdin and its kin open again what the command was handed, with the access that it has. */
 static enum status grant_stream(const struct landlock *landlock, int stream, struct error *error)
@@ -73,7 +40,7 @@ bool confine_capabilities(uint32_t kept)
 
 static enum status drop_privileges(struct error *error)
 {
-    unsigned long capability = 0;
+    unsigned long capability = KNOWN_CAPABILITIES;
     while (prctl(PR_CAPBSET_DROP, capability, 0, 0, 0) == 0)
         capability++;
     /* Not dumpable: init holds the launcher's unfiltered environment, and the guard's descriptors. */
@@ -84,27 +51,17 @@ static enum status drop_privileges(struct error *error)
     return STATUS_OK;
 }
 
-static enum status isolate(const void *state, struct error *error)
-{
-    const struct plan *plan = state;
-    if (unshare(CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS) < 0)
-        return error_system(error, "cannot create the network, IPC and UTS namespaces, which the kernel must "
-                                   "have, and the user.max_*_namespaces settings allow");
-    TRY(raise_loopback(error));
-    return plan->network ? network_enter(plan->network, error) : STATUS_OK;
-}
-
 enum status confine_init(const struct init_setup *setup, struct landlock *landlock, int *journal,
                          struct error *error)
 {
     const struct plan *plan = setup->plan;
-    TRY(map_identity(setup, error));
+    if (plan->network)
+        TRY(network_enter(plan->network, error));
     TRY(landlock_begin(plan->landlock_abi, !plan->scope.unix_sockets, landlock, error));
     for (int stream = 0; stream <= STDERR_FILENO; stream++)
         TRY(grant_stream(landlock, stream, error));
 
-    struct view_job job = {&plan->files.view, landlock, JOURNAL_DENIALS_PATH, isolate, plan};
-    TRY(view_build(&job, journal, error));
+    TRY(view_build(&plan->files.view, setup->spares, landlock, JOURNAL_DENIALS_PATH, journal, error));
     TRY(drop_privileges(error));
     if (chdir(plan->directory) < 0)
         return error_system(error, "cannot enter the working directory %s", plan->directory);

@@ -159,7 +159,9 @@ static void reap(struct command *command, int children)
     if (read(children, &taken, sizeof taken) < 0)
         _exit(EXIT_NOTHING_RAN);
     int status;
-    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED | __WALL)) > 0;) {
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED | __WALL)) != 0;) {
+        if (pid < 0)
+            _exit(EXIT_NOTHING_RAN);
         if (pid != command->pid)
             continue;
         if (WIFEXITED(status) || WIFSIGNALED(status))

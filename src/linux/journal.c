@@ -51,7 +51,7 @@ enum status journal_add(struct journal *journal, const struct sandbox *sandbox, 
     decision_append_reason(&line, sandbox, &record->decision);
     size_t reason_end = line.length;
     text_append(&line, "; ");
-    decision_append_hint(&line, sandbox, record->kind, record->target, &record->decision);
+    record_append_hint(&line, sandbox, record);
     if (line.length == reason_end + 2)
         text_truncate(&line, reason_end);
 

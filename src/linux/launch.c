@@ -1,12 +1,10 @@
-/* The launcher: stays on the host, starts init in new namespaces, and stands in for the command. */
+/* The launcher: stays on the host, has init started in new namespaces, and stands in for the command. */
 #include "linux/launch.h"
 
-#include <linux/sched.h>
 #include <string.h>
 #include <sys/pidfd.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "linux/diagnose.h"
@@ -16,8 +14,7 @@
 #include "system/channel.h"
 
 enum {
-    NAMESPACES = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID, /* init adds the other three */
-    GRACE_SECONDS = 1,                                       /* from SIGTERM to SIGKILL at the time limit */
+    GRACE_SECONDS = 1, /* from SIGTERM to SIGKILL at the time limit */
     RECORDS_AT_ONCE = 64,
     NANOSECONDS = 1000000000,
 };
@@ -30,6 +27,7 @@ enum {
 struct launcher {
     const struct launch_options *options;
     struct plan plan;
+    struct init_setup setup;
     int control[2];
     int records[2];
     int terminal;
@@ -77,32 +75,30 @@ static int milliseconds_left(const struct launcher *launcher)
     return left <= 0 ? 0 : left >= 1e9 ? (int)1e9 : (int)left + 1;
 }
 
+static void become_init(void *state)
+{
+    const struct launcher *launcher = state;
+    close(launcher->control[LAUNCHER_END]);
+    close(launcher->records[LAUNCHER_END]);
+    if (launcher->options->cancel)
+        close(*launcher->options->cancel);
+    init_main(&launcher->setup);
+}
+
 static enum status start_init(struct launcher *launcher, const sigset_t *signal_mask, struct error *error)
 {
-    struct init_setup setup = {
+    launcher->setup = (struct init_setup){
         .plan = &launcher->plan,
         .control = launcher->control[INIT_END],
         .records = launcher->records[INIT_END],
         .terminal = launcher->terminal,
         .own_group = terminal_is_sole_job(launcher->terminal),
-        .user = geteuid(),
-        .group = getegid(),
         .signal_mask = *signal_mask,
     };
-    /* With no exit signal, init can be waited for even if the caller ignores SIGCHLD. */
-    long pid = syscall(SYS_clone, NAMESPACES | CLONE_PIDFD, NULL, &launcher->init, NULL, NULL);
-    if (pid < 0) {
-        launcher->init = -1;
-        error_format_errno(error, "cannot create the sandbox's namespaces");
-        return diagnose_namespaces(errno, error);
-    }
-    if (pid == 0) {
-        close(launcher->control[LAUNCHER_END]);
-        close(launcher->records[LAUNCHER_END]);
-        if (launcher->options->cancel)
-            close(*launcher->options->cancel);
-        init_main(&setup);
-    }
+    AUTO_FORERUNNER struct forerunner late = {0};
+    struct forerunner *forerunner = launcher->options->forerunner ? launcher->options->forerunner : &late;
+    launcher->setup.spares = &forerunner->spares;
+    TRY(forerunner_finish(forerunner, become_init, launcher, &launcher->init, error));
     close_descriptor(&launcher->control[INIT_END]);
     return STATUS_OK;
 }

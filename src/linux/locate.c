@@ -5,6 +5,7 @@
 
 #include "base/path.h"
 #include "linux/cite.h"
+#include "linux/siblings.h"
 #include "linux/view.h"
 #include "linux/walk.h"
 
@@ -25,6 +26,8 @@ struct search {
     struct located *located;
     struct arena *arena;
     struct walker walker;
+    struct bound_paths written;
+    struct siblings siblings;
     struct bound_paths real;
     struct {
         LIST_OF(struct detour);
@@ -58,6 +61,10 @@ static enum status check_not_own_link(const struct bound_path *bound, const stru
 /* A deny covers its path under every name that the path has on the way to its target. */
 static enum status locate_deny(struct search *search, const struct bound_path *bound, struct error *error)
 {
+    bool is_plain;
+    TRY(siblings_find(&search->siblings, &search->walker, &search->written, bound, &is_plain, error));
+    if (is_plain)
+        return keep(search, bound, bound->anchor, error);
     struct walk_result walked;
     TRY(walk(&search->walker, bound->anchor, &walked, error));
     TRY(check_not_own_link(bound, &walked, error));
@@ -200,12 +207,11 @@ enum status locate_paths(const struct sandbox *sandbox, const struct path_runtim
 {
     struct search search = {.sandbox = sandbox, .runtime = runtime, .located = located};
     search.arena = search.walker.arena = &located->arena;
-    struct bound_paths written = {0};
-    TRY(paths_bind(sandbox, runtime, search.arena, &written, error));
+    TRY(paths_bind(sandbox, runtime, search.arena, &search.written, error));
     /* A deny through a link is kept under both names. */
-    if (!LIST_RESERVE(search.arena, &search.real, written.count + written.count / 8))
+    if (!LIST_RESERVE(search.arena, &search.real, search.written.count + search.written.count / 8))
         return error_no_memory(error);
-    FOR_EACH(bound, &written) {
+    FOR_EACH(bound, &search.written) {
         bool denies = rule_field(bound->rule->source.kind)->effect == EFFECT_DENY;
         if ((denies ? locate_deny : locate_grant)(&search, bound, error) != STATUS_OK)
             return cite_rule(bound->rule, error);

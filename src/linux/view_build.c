@@ -2,87 +2,24 @@
  * writable trees: so no path here is resolved through a link. */
 #include <fcntl.h>
 #include <limits.h>
-#include <linux/openat2.h>
-#include <pthread.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-#include "base/path.h"
-#include "linux/view.h"
+#include "linux/mounts.h"
 #include "system/file.h"
-
-enum {
-    INERT = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV
-};
 
 struct builder {
     const struct landlock *landlock;
+    struct spare_mounts *spares;
     int root;
-    const struct view *view;
-    atomic_size_t *next; /* the first step that no builder has claimed */
-    const struct step *failed;
-    int cause;
     int parent; /* the directory of the last step, which the next often shares */
     const char *parent_path;
     size_t parent_length;
     unsigned files;
 };
-
-static int open_without_links(int directory, const char *path, int flags)
-{
-    struct open_how how = {.flags = (unsigned)flags | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
-    return (int)syscall(SYS_openat2, directory, path, &how, sizeof how);
-}
-
-/* `options` holds names and values in turn, and ends with NULL. */
-static int new_filesystem(const char *type, unsigned attributes, const char *const *options)
-{
-    AUTO_CLOSE int context = fsopen(type, FSOPEN_CLOEXEC);
-    if (context < 0)
-        return -1;
-    for (; options && *options; options += 2)
-        if (fsconfig(context, FSCONFIG_SET_STRING, options[0], options[1], 0) < 0)
-            return -1;
-    if (fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
-        return -1;
-    return fsmount(context, FSMOUNT_CLOEXEC, attributes);
-}
-
-static int new_tmpfs(const char *mode, unsigned attributes)
-{
-    return new_filesystem("tmpfs", attributes, (const char *[]){"mode", mode, NULL});
-}
-
-static int clone_tree(int source, unsigned attributes)
-{
-    AUTO_CLOSE int tree =
-        open_tree(source, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | AT_RECURSIVE);
-    struct mount_attr change = {.attr_set = attributes};
-    if (tree < 0 || mount_setattr(tree, "", AT_EMPTY_PATH | AT_RECURSIVE, &change, sizeof change) < 0)
-        return -1;
-    return take_descriptor(&tree);
-}
-
-static int clone_host(const struct step *step)
-{
-    /* A device on a read-only mount can still be written, but its mode cannot be changed. */
-    unsigned attributes = step->kind == STEP_DEVICE ? MOUNT_ATTR_NOSUID : INERT;
-    AUTO_CLOSE int source = open_without_links(AT_FDCWD, step->source, O_PATH);
-    return source < 0 ? -1 : clone_tree(source, attributes | (step->writable ? 0 : MOUNT_ATTR_RDONLY));
-}
-
-/* The host's root owns the kernel's settings in /proc, and may change them with no capability. */
-static unsigned proc_attributes(void)
-{
-    struct stat settings;
-    uid_t user = geteuid();
-    bool may_own = stat("/proc/sys", &settings) < 0 || settings.st_uid == user;
-    return INERT | MOUNT_ATTR_NOEXEC | (may_own ? MOUNT_ATTR_RDONLY : 0);
-}
 
 static int write_file(int directory, const char *name, const struct step *step)
 {
@@ -98,29 +35,7 @@ static int clone_file(struct builder *builder, const struct step *step)
     char name[sizeof OWN_DIRECTORY + 32];
     snprintf(name, sizeof name, "." OWN_DIRECTORY "/.file-%u", builder->files++);
     AUTO_CLOSE int file = write_file(builder->root, name, step);
-    return file < 0 ? -1 : clone_tree(file, INERT | MOUNT_ATTR_RDONLY);
-}
-
-static int detached_mount(struct builder *builder, const struct step *step)
-{
-    switch (step->kind) {
-    case STEP_PROC:
-        return new_filesystem("proc", proc_attributes(), NULL);
-    case STEP_PTS:
-        return new_filesystem("devpts", MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC,
-                              (const char *[]){"ptmxmode", "0666", "mode", "0620", NULL});
-    case STEP_DEV:
-    case STEP_EMPTY:
-        return new_tmpfs("0755", INERT);
-    case STEP_MASK:
-        return new_tmpfs("0", INERT | MOUNT_ATTR_RDONLY);
-    case STEP_SCRATCH:
-        return new_tmpfs("0700", INERT);
-    case STEP_FILE:
-        return clone_file(builder, step);
-    default:
-        return clone_host(step);
-    }
+    return file < 0 ? -1 : mount_of_file(file);
 }
 
 static bool grant(const struct builder *builder, const struct step *step, int file)
@@ -174,7 +89,8 @@ static bool take_step(struct builder *builder, const struct step *step)
         return false;
     if (step->kind == STEP_LINK || step->kind == STEP_DIRECTORY)
         return true;
-    AUTO_CLOSE int tree = detached_mount(builder, step);
+    AUTO_CLOSE int tree =
+        step->kind == STEP_FILE ? clone_file(builder, step) : mount_for_step(step, builder->spares);
     return tree >= 0 && move_mount(tree, "", builder->parent, name, MOVE_MOUNT_F_EMPTY_PATH) == 0 &&
            grant(builder, step, tree);
 }
@@ -182,19 +98,18 @@ static bool take_step(struct builder *builder, const struct step *step)
 /* The new root goes on top of the old, which absolute paths still reach until the pivot. */
 static enum status attach_root(struct builder *builder, const struct step *step, struct error *error)
 {
-    if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
-        return error_system(error, "cannot make the mounts private");
-    builder->root = detached_mount(builder, step);
+    builder->root = mount_for_step(step, builder->spares);
     if (builder->root < 0 || !grant(builder, step, builder->root) ||
         move_mount(builder->root, "", AT_FDCWD, "/", MOVE_MOUNT_F_EMPTY_PATH) < 0)
         return error_system(error, "cannot mount the sandbox's root");
     return STATUS_OK;
 }
 
-/* A mount with a file open for writing cannot become read-only, so the file is opened through a copy. */
+/* A mount with a file open for writing cannot become read-only, so the file is opened through a copy. That
+ * stays open for as long as init: closing it waits for every processor. */
 static int open_live_file(const struct builder *builder, const char *path)
 {
-    AUTO_CLOSE int copy = open_tree(builder->root, path + 1, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
+    int copy = open_tree(builder->root, path + 1, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
     char name[32];
     snprintf(name, sizeof name, "/proc/self/fd/%d", copy);
     return copy < 0 ? -1 : open(name, O_WRONLY | O_CLOEXEC);
@@ -212,67 +127,18 @@ static bool is_deferred(const struct step *step)
     return step->kind == STEP_FILE && step->covers;
 }
 
-/* Claims the steps of one subtree of the root, which depend on no others. Returns how many. */
-static size_t claim(const struct builder *builder, const struct step **first)
+static enum status build(struct builder *builder, const struct view *view, const char *live_path,
+                         int *live_file, struct error *error)
 {
-    const struct view *view = builder->view;
-    size_t start = atomic_load(builder->next);
-    size_t end;
-    do {
-        for (end = start; end < view->count && path_covers(view->items[start].path, view->items[end].path);)
-            end++;
-    } while (!atomic_compare_exchange_weak(builder->next, &start, end));
-    *first = view->items + start;
-    return end - start;
-}
-
-static void *take_steps(void *state)
-{
-    struct builder *builder = state;
-    const struct step *step;
-    for (size_t count; !builder->failed && (count = claim(builder, &step)) > 0;)
-        for (; count > 0 && !builder->failed; count--, step++)
-            if (!is_deferred(step) && !take_step(builder, step))
-                builder->failed = step;
-    builder->cause = errno;
-    close_descriptor(&builder->parent);
-    return NULL;
-}
-
-static enum status outcome(const struct builder *builder, struct error *error)
-{
-    errno = builder->cause;
-    return builder->failed ? error_system(error, "cannot mount %s in the sandbox", builder->failed->path)
-                           : STATUS_OK;
-}
-
-/* A second thread starts on the steps at once, and this one joins in after its other work. */
-static enum status share_steps(struct builder *builder, const struct view_job *job, struct error *error)
-{
-    struct builder helper = *builder;
-    pthread_t thread;
-    if ((errno = pthread_create(&thread, NULL, take_steps, &helper)) != 0)
-        return error_system(error, "cannot start a thread");
-    enum status status = job->meanwhile(job->state, error);
-    if (status == STATUS_OK)
-        take_steps(builder);
-    pthread_join(thread, NULL);
-    TRY(status);
-    TRY(outcome(builder, error));
-    return outcome(&helper, error);
-}
-
-static enum status build(struct builder *builder, const struct view_job *job, int *live_file,
-                         struct error *error)
-{
-    const struct view *view = job->view;
-    TRY(attach_root(builder, &view->items[0], error));
-    TRY(share_steps(builder, job, error));
+    TRY(attach_root(builder, view->items, error));
+    FOR_EACH(step, view)
+        if (step != view->items && !is_deferred(step) && !take_step(builder, step))
+            return error_system(error, "cannot mount %s in the sandbox", step->path);
     FOR_EACH(step, view) {
         /* Files that cover others are kept in the sandbox's /dev, which exists only now. */
         if (is_deferred(step) && !take_step(builder, step))
             return error_system(error, "cannot mount %s in the sandbox", step->path);
-        if (step->kind == STEP_FILE && strcmp(step->path, job->live_path) == 0 &&
+        if (step->kind == STEP_FILE && strcmp(step->path, live_path) == 0 &&
             (*live_file = open_live_file(builder, step->path)) < 0)
             return error_system(error, "cannot open %s", step->path);
     }
@@ -284,15 +150,15 @@ static enum status build(struct builder *builder, const struct view_job *job, in
     return STATUS_OK;
 }
 
-enum status view_build(const struct view_job *job, int *live_file, struct error *error)
+enum status view_build(const struct view *view, struct spare_mounts *spares, const struct landlock *landlock,
+                       const char *live_path, int *live_file, struct error *error)
 {
-    atomic_size_t next = 1;
-    struct builder builder = {
-        .landlock = job->landlock, .root = -1, .view = job->view, .next = &next, .parent = -1};
+    struct builder builder = {.landlock = landlock, .spares = spares, .root = -1, .parent = -1};
     mode_t mask = umask(0);
-    enum status status = build(&builder, job, live_file, error);
+    enum status status = build(&builder, view, live_path, live_file, error);
     umask(mask);
     close_descriptor(&builder.parent);
     close_descriptor(&builder.root);
+    spare_mounts_release(spares);
     return status;
 }

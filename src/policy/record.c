@@ -51,3 +51,12 @@ enum status record_decode(const struct sandbox *sandbox, const uint8_t *message,
     *record = decoded;
     return STATUS_OK;
 }
+
+void record_append_hint(struct text *text, const struct sandbox *sandbox, const struct record *record)
+{
+    const struct decision *decision = &record->decision;
+    decision_append_hint(text, sandbox, record->kind, record->target, decision);
+    if (record->changes_directory && decision->verdict == VERDICT_DENY && decision->reason == REASON_NO_GRANT)
+        text_append(text, ", ending in `/` for a new directory; to create, rename or remove a file, grant "
+                          "its directory instead");
+}

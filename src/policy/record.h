@@ -20,6 +20,9 @@ struct record {
     bool changes_directory; /* a write that creates, removes or renames, so it needs the parent */
 };
 
+/* As decision_append_hint(), and says so where a grant on the target alone would not do. */
+void record_append_hint(struct text *text, const struct sandbox *sandbox, const struct record *record);
+
 /* Returns the length of the message. A target that does not fit is cut. */
 size_t record_encode(const struct record *record, uint8_t message[RECORD_MAX_SIZE]);
 /* The record borrows from the message. */

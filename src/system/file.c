@@ -58,6 +58,18 @@ bool file_write_all(int descriptor, const void *bytes, size_t length)
     return true;
 }
 
+enum status file_create(const char *path, const void *bytes, size_t length, mode_t mode, struct error *error)
+{
+    AUTO_CLOSE int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    if (file < 0)
+        return error_system(error, "cannot create %s", path);
+    if (file_write_all(file, bytes, length) && fsync(file) == 0)
+        return STATUS_OK;
+    enum status status = error_system(error, "cannot write %s", path);
+    unlink(path);
+    return status;
+}
+
 enum status file_replace(const char *path, const void *bytes, size_t length, mode_t mode, struct error *error)
 {
     char temporary[PATH_MAX];

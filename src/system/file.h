@@ -14,6 +14,9 @@ enum status file_read(const char *path, size_t limit, struct text *content, bool
                       struct error *error) MUST_USE;
 /* Returns false, with errno set, unless every byte was written. */
 bool file_write_all(int descriptor, const void *bytes, size_t length) MUST_USE;
+/* Writes a new file durably, or leaves none. Whatever has that name already, a link too, is an error. */
+enum status file_create(const char *path, const void *bytes, size_t length, mode_t mode,
+                        struct error *error) MUST_USE;
 /* Writes a file durably beside `path` and renames it into place: readers see the old or the new. */
 enum status file_replace(const char *path, const void *bytes, size_t length, mode_t mode,
                          struct error *error) MUST_USE;

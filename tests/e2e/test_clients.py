@@ -2,15 +2,12 @@
 import hashlib
 import io
 import json
-import shutil
-import subprocess
 import tarfile
 import zipfile
-from pathlib import Path
 
 import pytest
 
-from harness import PYTHON, mount
+from harness import PYTHON
 from wires import Server, net
 
 RULES = 'allow_http "a.test" { allow_requests ["GET /**", "HEAD /**"] } allow_tcp ["b.test:443"]'
@@ -180,15 +177,6 @@ def test_npm_installs_a_scoped_package(box, site):
 
 
 def test_cargo_fetches(box, site):
-    found = shutil.which("cargo")
-    if not found:
-        pytest.skip("cargo is not installed")
-    if shutil.which("rustup"):
-        found = subprocess.run(
-            ["rustup", "which", "cargo"], check=True, capture_output=True, text=True
-        ).stdout.strip()
-    toolchain = box.mkdir(box.outside / "rust")
-    mount(Path(found).resolve().parents[1], toolchain)
     manifest = '[package]\nname = "{}"\nversion = "1.0.0"\nedition = "2021"\n'
     crate = archive({"sample-1.0.0/Cargo.toml": manifest.format("sample"), "sample-1.0.0/src/lib.rs": ""})
     box.write(site.root / "crates/sample/1.0.0/download", crate)
@@ -211,15 +199,9 @@ def test_cargo_fetches(box, site):
     )
     box.write(".cargo/config.toml", '[registries.own]\nindex = "sparse+https://a.test/index/"\n')
     box.write("src/lib.rs")
-    succeed(
-        box,
-        "env",
-        f"PATH={toolchain}/bin",
-        f"CARGO_HOME={box.workspace}/home",
-        "cargo",
-        "fetch",
-        options=site.options + ["--read", toolchain],
-    )
+    # Debian 12's cargo has the sparse protocol only as an unstable feature.
+    settings = ["RUSTC_BOOTSTRAP=1", "CARGO_UNSTABLE_SPARSE_REGISTRY=true"]
+    succeed(box, "env", *settings, f"CARGO_HOME={box.workspace}/home", "cargo", "fetch", options=site.options)
     assert list(box.workspace.glob("home/registry/cache/*/sample-1.0.0.crate"))
 
 

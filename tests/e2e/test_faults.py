@@ -22,6 +22,7 @@ done </proc/self/status
 """
 # The loader's calls, and those that the C library counts on to work whatever they return.
 TAKEN_FOR_GRANTED = "execve exit_group arch_prctl brk mprotect close futex rt_sigprocmask".split()
+SHARES = 3  # into which a long test is cut, to run side by side
 
 
 class Faults:
@@ -76,18 +77,19 @@ def spread(calls):
     return [(name, number) for name, number in calls if number <= 2 or number == last[name]]
 
 
-def test_each_set_up_call_fails_in_turn(box):
+@pytest.mark.parametrize("share", range(SHARES))
+def test_each_set_up_call_fails_in_turn(box, share):
     faults = Faults(box)
     outcomes = collections.Counter()
     for name, number in faults.set_up_calls("-f"):
+        if (len(name) + number) % SHARES != share:
+            continue
         result = faults.run("-f", "-e", f"trace={name}", "-e", f"inject={name}:error=EIO:when={number}")
         assert result.stdout in ("", "ran\n"), (name, number, result)
         loader_crashed = name == "mmap" and result.returncode == -signal.SIGSEGV
-        assert result.stdout or loader_crashed or (result.returncode and result.stderr), (
-            name,
-            number,
-            result,
-        )
+        # Each process has its own count, so the first write to fail is also that of the message.
+        explained = result.stderr or (name, number) == ("write", 1)
+        assert result.stdout or loader_crashed or (result.returncode and explained), (name, number, result)
         outcomes[result.returncode] += 1
     assert outcomes[125] > 100
 

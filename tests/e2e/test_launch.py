@@ -118,6 +118,19 @@ def test_many_grants_with_few_descriptors(box):
     assert sorted(map(int, result.stdout.split())) == list(range(1, 10001))
 
 
+def test_many_denies_in_one_directory_still_follow_links(box):
+    for number in range(100):
+        box.write(f"secret-{number}", "secret\n")
+    box.link("secret-link", box.write("target", "secret\n"))
+    box.write("secret-directory/file", "secret\n")
+    box.write("public", "public\n")
+    names = [*range(50), "link", "directory", "absent", *range(50, 100)]
+    denies = ", ".join(f'"$WORKSPACE/secret-{name}"' for name in names)
+    script = "cat secret-* secret-directory/file target public; touch secret-absent"
+    assert box.sh(script, *box.policy(f"fs {{ deny_read [{denies}] }}")).stdout == "public\n"
+    assert not (box.workspace / "secret-absent").exists()
+
+
 def test_a_deny_pattern_walks_no_tree(box):
     tree = box.mkdir("tree")
     mount("tree", tree, "tmpfs", 0)

@@ -1,5 +1,4 @@
 """Terminals, signals, exit status and lifetime behave as they do outside."""
-import errno
 import fcntl
 import os
 import re
@@ -103,6 +102,7 @@ for line in sys.stdin: print("got", line.upper())
 """,
     )
     terminal.enter(job.format(command), "size 200 24")
+    terminal.wait_until_idle()
     terminal.resize(30, 90)
     terminal.expect("size 90 30")
     for word in ("one", "two"):
@@ -230,9 +230,25 @@ def test_a_detached_child_ends_with_the_command(box):
     assert (result.returncode, result.stdout) == (0, "bye\n")
 
 
-def test_status_and_lifetime_where_init_must_be_reaped(box):
-    result = box.without("clone3", errno.ENOSYS, "run", "--", "sh", "-c", "sleep 600 & echo bye; exit 3")
-    assert (result.returncode, result.stdout) == (3, "bye\n")
+def test_no_zombie_is_left_to_a_containers_first_process(box):
+    """That process, here Python, reaps only its own child."""
+    script = f"""
+import os, subprocess
+status = subprocess.call(["{box.executable}", "run", "--", "sh", "-c", "sleep 600 & exit 3"])
+print(status, [name for name in os.listdir("/proc") if name.isdigit()])
+"""
+    container = ["unshare", "--map-current-user", "--pid", "--fork", "--mount-proc"]
+    assert box.host(*container, PYTHON, "-c", script).stdout == "3 ['1']\n"
+
+
+def test_the_command_keeps_the_callers_processors(box):
+    every = sorted(os.sched_getaffinity(0))
+    for allowed in (every, every[-1:]):
+        result = box.python(
+            "import os; print(sorted(os.sched_getaffinity(0)))",
+            preexec_fn=lambda: os.sched_setaffinity(0, allowed),
+        )
+        assert result.stdout == f"{allowed}\n"
 
 
 def test_closing_output_is_seen_before_the_end(box):

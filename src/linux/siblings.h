@@ -1,0 +1,16 @@
+/* Finds the plain files when many denies in a row name entries of one directory. Listing it costs a fifth of
+ * asking for each. */
+#pragma once
+
+#include "linux/walk.h"
+#include "policy/paths.h"
+
+/* Start it zeroed. It holds the answers for the latest row. */
+struct siblings {
+    const struct bound_path *end;
+    struct strings files; /* their names, sorted */
+};
+
+/* Whether `path`, the next deny in `paths`, is known to be a plain file with no link on the way to it. */
+enum status siblings_find(struct siblings *siblings, struct walker *walker, const struct bound_paths *paths,
+                          const struct bound_path *path, bool *is_plain, struct error *error) MUST_USE;
