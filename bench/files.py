@@ -64,7 +64,7 @@ def compare(workspace: Path, wardcell: Path, job: str, rounds: int) -> None:
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--wardcell", type=Path, default=SOURCE / "build/wardcell")
-    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument("--job", choices=JOBS, action="append")
     options = parser.parse_args(arguments or [])
     with tempfile.TemporaryDirectory(prefix="wardcell-bench-", dir="/var/tmp") as directory:

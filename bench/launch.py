@@ -9,7 +9,7 @@ from pathlib import Path
 
 BUILD = Path(os.environ.get("WARDCELL_BUILD", Path(__file__).parent.parent / "build")).resolve()
 WARDCELL = str(BUILD / "wardcell")
-LAUNCHES, LOADS = 300, 9
+LAUNCHES, LOADS = 1000, 9
 # Namespaces are torn down in the background, which would slow whichever launch came next.
 PAUSE = 0.01
 HTTPS = ["--http", "GET example.test/**"]
@@ -30,13 +30,16 @@ def write_fragment(path: Path, field: str, entries: list[str]) -> list[str]:
     return ["-f", str(path)]
 
 
+def deny_new_files(fragment: Path, names: list[str]) -> list[str]:
+    for name in names:
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text("dummy\n")
+    return write_fragment(fragment, "deny_read", [f"$WORKSPACE/{name}" for name in names])
+
+
 def launches(scratch: Path) -> None:
-    secrets = [Path(f"secret-{number}").resolve() for number in range(1000)]
-    for secret in secrets:
-        secret.write_text("dummy\n")
-    denies = write_fragment(
-        scratch / "denies.sbx", "deny_read", [f"$WORKSPACE/{path.name}" for path in secrets]
-    )
+    together = deny_new_files(scratch / "together.sbx", [f"secret-{number}" for number in range(1000)])
+    apart = deny_new_files(scratch / "apart.sbx", [f"{number // 10}/key-{number}" for number in range(1000)])
     here = os.getcwd()
     commands = {
         "bubblewrap, four mounts": [
@@ -62,7 +65,8 @@ def launches(scratch: Path) -> None:
         "clone and exec (the floor)": [str(BUILD / "bench/floor")],
         "default profile": [WARDCELL, "run", "--"],
         "with an HTTPS rule": [WARDCELL, "run", *HTTPS, "--"],
-        "with 1,000 denies": [WARDCELL, "run", *denies, "--"],
+        "with 1,000 denies": [WARDCELL, "run", *together, "--"],
+        "the same, in 100 directories": [WARDCELL, "run", *apart, "--"],
     }
     times: dict[str, list[float]] = {name: [] for name in commands}
     for _ in range(LAUNCHES):

@@ -16,7 +16,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 WARDCELL = Path(os.environ.get("WARDCELL_BUILD", HERE.parent / "build")).resolve() / "wardcell"
 HOST, ADDRESS, PORT, TUNNEL_PORT, BUMP_PORT = "bench.test", "127.0.0.1", 8443, 3128, 3129
-ROUNDS, SECONDS = 5, 1
+ROUNDS, SECONDS = 21, 0.5
 UNITS = ("requests", "bytes", "connections")
 
 NGINX = f"""
@@ -118,8 +118,8 @@ def sandboxed(name: str, rule: str) -> list[object]:
     return [WARDCELL, "run", "-w", ".", "-f", f"{name}.sbx", f"--resolve={HOST}={ADDRESS}", "--"]
 
 
-def measure() -> dict[str, dict[str, float]]:
-    """The median rate of each unit on each way. The ways take turns, so that they share any noise."""
+def measure() -> dict[str, dict[str, list[float]]]:
+    """Each round's rate of each unit on each way. The ways take turns, so that they share any noise."""
     ways: dict[str, tuple[list[object], list[object]]] = {
         "direct": ([], [ADDRESS, PORT]),
         "squid, tunnel": ([], [ADDRESS, PORT, TUNNEL_PORT]),
@@ -134,10 +134,11 @@ def measure() -> dict[str, dict[str, float]]:
     for unit in UNITS * ROUNDS:
         for way, (prefix, target) in ways.items():
             samples[way][unit].append(float(output(*prefix, "./client", unit, SECONDS, *target)))
-    return {way: {unit: statistics.median(samples[way][unit]) for unit in UNITS} for way in ways}
+    return samples
 
 
-def report(rates: dict[str, dict[str, float]]) -> None:
+def report(samples: dict[str, dict[str, list[float]]]) -> None:
+    rates = {way: {unit: statistics.median(samples[way][unit]) for unit in UNITS} for way in samples}
     print("| HTTPS | Requests a second | MB/s | New connection, ms |\n|---|--:|--:|--:|")
     for way, rate in rates.items():
         megabytes, milliseconds = rate["bytes"] / 1e6, 1000 / rate["connections"]
@@ -150,7 +151,8 @@ def report(rates: dict[str, dict[str, float]]) -> None:
         ("inspecting", "bytes", "squid, inspecting", 1.5),
         ("inspecting", "connections", "squid, inspecting", 1),
     ):
-        ratio = rates[f"Wardcell, {way}"][unit] / rates[peer][unit]
+        rounds = zip(samples[f"Wardcell, {way}"][unit], samples[peer][unit])
+        ratio = statistics.median(ours / theirs for ours, theirs in rounds)
         print(f"| {way}, {unit} | {peer} | {ratio:.2f} | {bar} |")
 
 
