@@ -1,14 +1,11 @@
 #include "gateway/lookup.h"
 
-#include <netdb.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/queue.h>
-
-#include "network/sockets.h"
 
 enum {
     MAX_THREADS = 16
@@ -36,39 +33,13 @@ struct lookups {
     size_t threads;
 };
 
-static void add_answer(struct answers *answers, struct address address)
-{
-    for (size_t i = 0; i < answers->count; i++)
-        if (same_address(&answers->items[i], &address))
-            return;
-    if (answers->count < MAX_ANSWERS)
-        answers->items[answers->count++] = address;
-}
-
 bool lookup_known(const struct lookups *lookups, const struct destination *destination,
                   struct answers *answers)
 {
-    *answers = (struct answers){0};
-    if (!*destination->name)
-        add_answer(answers, destination->address);
-    FOR_EACH(fixed, lookups->fixed)
-        if (strcmp(fixed->name, destination->name) == 0)
-            add_answer(answers, fixed->address);
-    return answers->count > 0;
-}
-
-static void ask_host(const char *name, struct answers *answers)
-{
-    struct addrinfo *results;
-    int failure = getaddrinfo(name, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &results);
-    answers->problem = gai_strerror(failure ? failure : EAI_NONAME);
-    if (failure)
-        return;
-    union socket_address address;
-    for (const struct addrinfo *result = results; result; result = result->ai_next)
-        if (socket_address_copy(result->ai_addr, result->ai_addrlen, &address))
-            add_answer(answers, socket_address_host(&address));
-    freeaddrinfo(results);
+    if (*destination->name)
+        return answers_find_fixed(lookups->fixed, destination->name, answers);
+    *answers = (struct answers){.items = {destination->address}, .count = 1};
+    return true;
 }
 
 static struct lookup *take_first(struct queue *queue)
@@ -89,7 +60,7 @@ static void *work(void *state)
             pthread_cond_wait(&lookups->has_work, &lookups->lock);
         pthread_mutex_unlock(&lookups->lock);
         if (!lookup->cancelled)
-            ask_host(lookup->name, &lookup->answers);
+            answers_ask_host(lookup->name, &lookup->answers);
         pthread_mutex_lock(&lookups->lock);
         STAILQ_INSERT_TAIL(&lookups->finished, lookup, link);
         lookups->unfinished--;

@@ -3,17 +3,7 @@
 #pragma once
 
 #include "gateway/loop.h"
-#include "network/network.h"
-
-enum {
-    MAX_ANSWERS = 32
-};
-
-struct answers {
-    struct address items[MAX_ANSWERS];
-    size_t count;
-    const char *problem; /* why there are none; static */
-};
+#include "network/answers.h"
 
 struct lookups;
 struct lookup;

@@ -1,13 +1,12 @@
 /* Finds the network grants that were lacking: tunnels, then requests, then the addresses that names need. */
-#include <netdb.h>
 #include <string.h>
 
 #include "learn/stages.h"
+#include "network/answers.h"
 #include "policy/readings.h"
 
 enum {
-    FOLD_LEAST_REQUESTS = 12,
-    MOST_ANSWERS = 32,
+    FOLD_LEAST_REQUESTS = 12
 };
 
 struct visit {
@@ -222,27 +221,6 @@ static enum status learn_requests(struct lesson *lesson, const struct sandbox *t
     return STATUS_OK;
 }
 
-DEFINE_CLEANUP(struct addrinfo *, freeaddrinfo)
-
-/* The records do not say which addresses the gateway got, so the name is resolved again. */
-static size_t resolve(const struct lesson *lesson, const char *name, struct address answers[MOST_ANSWERS])
-{
-    size_t count = 0;
-    FOR_EACH(fixed, lesson->answers)
-        if (strcmp(fixed->name, name) == 0 && count < MOST_ANSWERS)
-            answers[count++] = fixed->address;
-    CLEANUP(freeaddrinfo_pointer) struct addrinfo *found = NULL;
-    if (count > 0 || getaddrinfo(name, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found) != 0)
-        return count;
-    for (const struct addrinfo *info = found; info && count < MOST_ANSWERS; info = info->ai_next) {
-        char text[NI_MAXHOST];
-        count +=
-            getnameinfo(info->ai_addr, info->ai_addrlen, text, sizeof text, NULL, 0, NI_NUMERICHOST) == 0 &&
-            address_parse(text, &answers[count]);
-    }
-    return count;
-}
-
 static enum status learn_addresses(struct lesson *lesson, const struct sandbox *trial,
                                    const struct visits *visits, struct error *error)
 {
@@ -251,13 +229,16 @@ static enum status learn_addresses(struct lesson *lesson, const struct sandbox *
         if (!name[0] || strcmp(name, "localhost") == 0 ||
             (visit > visits->items && strcmp(visit[-1].host, visit->host) == 0))
             continue;
-        struct address answers[MOST_ANSWERS];
-        for (size_t i = 0, count = resolve(lesson, name, answers); i < count; i++) {
-            if (decide_tunnel(trial, &(struct resolved){&visit->destination, &answers[i], 1}).reason !=
+        /* The records do not say which addresses the gateway got, so the name is resolved again. */
+        struct answers answers;
+        if (!answers_find_fixed(lesson->answers, name, &answers))
+            answers_ask_host(name, &answers);
+        FOR_EACH(address, &answers) {
+            if (decide_tunnel(trial, &(struct resolved){&visit->destination, address, 1}).reason !=
                 REASON_NOT_LOCAL)
                 continue;
             char text[ADDRESS_TEXT_SIZE];
-            address_format(&answers[i], text);
+            address_format(address, text);
             struct proposal proposal = {{RULE_ALLOW_LOCAL, .value = arena_copy(&lesson->arena, text)},
                                         arena_format(&lesson->arena, "the address of %s", name)};
             TRY(proposal.source.value ? lesson_propose(lesson, proposal, error) : error_no_memory(error));

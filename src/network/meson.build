@@ -7,7 +7,7 @@ network_needs = [policy, system, libmd, threads]
 network = declare_dependency(
   dependencies: network_needs,
   link_with: static_library('network',
-    'listening.c', 'message.c', 'network.c', 'program.c', 'provide.c', 'proxy.c', 'relay.c', 'routes.c',
-    'sockets.c', 'trust.c',
+    'answers.c', 'listening.c', 'message.c', 'network.c', 'program.c', 'provide.c', 'proxy.c', 'relay.c',
+    'routes.c', 'sockets.c', 'trust.c',
     c_args: '-DLIBEXEC_FROM_BIN="@0@"'.format(libexec_from_bin), dependencies: network_needs))
 parts += network

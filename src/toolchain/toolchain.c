@@ -1,19 +1,17 @@
 #include "toolchain/toolchain.h"
 
 #include <fnmatch.h>
-#include <netdb.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "base/path.h"
 #include "config/host.h"
+#include "network/answers.h"
 
 enum {
     MAX_DIRECTORIES = 256
 };
-
-DEFINE_CLEANUP(struct addrinfo *, freeaddrinfo)
 
 static const struct toolchain {
     const char *fragment;
@@ -80,20 +78,17 @@ static void detect(struct survey *survey, struct strings *projects, const char *
 
 static void add_local_addresses(struct survey *survey, const char *name)
 {
-    CLEANUP(freeaddrinfo_pointer) struct addrinfo *answers = NULL;
-    if (getaddrinfo(name, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &answers) != 0)
+    struct answers answers;
+    if (!answers_ask_host(name, &answers))
         survey_note(survey, "%s has no address now. If it is on a private network, add `allow_local` for it.",
                     name);
-    for (const struct addrinfo *answer = answers; answer; answer = answer->ai_next) {
-        char text[NI_MAXHOST];
-        struct address address;
-        if (getnameinfo(answer->ai_addr, answer->ai_addrlen, text, sizeof text, NULL, 0, NI_NUMERICHOST) !=
-                0 ||
-            !address_parse(text, &address) || address_is_public(&address))
+    FOR_EACH(address, &answers) {
+        if (address_is_public(address))
             continue;
-        address_format(&address, text);
+        char text[ADDRESS_TEXT_SIZE];
+        address_format(address, text);
         survey_add(survey, &survey->local_addresses,
-                   survey_format(survey, "%s/%d", text, address_is_ipv4(&address) ? 32 : 128));
+                   survey_format(survey, "%s/%d", text, address_is_ipv4(address) ? 32 : 128));
     }
 }
 
