@@ -14,8 +14,7 @@ static json_t *strings_to_json(const struct strings *strings)
     return TAKE(array);
 }
 
-static json_t *rule_to_json(const struct loaded *loaded, const struct rule *rule,
-                            const struct rule_review *review)
+static json_t *rule_to_json(const struct rule *rule, const struct rule_review *review)
 {
     AUTO_JSON json_t *paths = json_array();
     FOR_EACH(entry, &review->places) {
@@ -27,17 +26,16 @@ static json_t *rule_to_json(const struct loaded *loaded, const struct rule *rule
             return NULL;
     }
     AUTO_JSON json_t *object = json_from_rule(rule);
-    json_t *more = json_pack("{s:s, s:o, s:O}", "enforced_by", launch_mechanism(&loaded->located, rule),
-                             "cut", json_from_text(review->cut), "paths", paths);
+    json_t *more = json_pack("{s:s, s:o, s:O}", "enforced_by", launch_mechanism(rule), "cut",
+                             json_from_text(review->cut), "paths", paths);
     return json_object_update_new(object, more) < 0 ? NULL : TAKE(object);
 }
 
-static json_t *rules_to_json(const struct loaded *loaded, const struct rules *rules,
-                             const struct rule_review *reviews)
+static json_t *rules_to_json(const struct rules *rules, const struct rule_review *reviews)
 {
     AUTO_JSON json_t *array = json_array();
     FOR_EACH(rule, rules)
-        if (json_array_append_new(array, rule_to_json(loaded, *rule, &reviews[(*rule)->id])) < 0)
+        if (json_array_append_new(array, rule_to_json(*rule, &reviews[(*rule)->id])) < 0)
             return NULL;
     return TAKE(array);
 }
@@ -50,15 +48,15 @@ static json_t *policy_to_json(const struct loaded *loaded, const struct rule_rev
         json_t *entry =
             json_pack("{s:o, s:o, s:i, s:o}", "name", json_from_text(ceiling->origin.fragment), "file",
                       json_from_text(ceiling->origin.file), "line", (int)ceiling->origin.line, "rules",
-                      rules_to_json(loaded, &ceiling->rules, reviews));
+                      rules_to_json(&ceiling->rules, reviews));
         if (json_array_append_new(ceilings, entry) < 0)
             return NULL;
     }
     const struct path_runtime *runtime = path_context_runtime(loaded->located.context);
     return json_pack("{s:o, s:o, s:o, s:O}", "workspaces", strings_to_json(&runtime->workspaces), "git_dirs",
                      strings_to_json(&runtime->git_dirs), "rules",
-                     rules_to_json(loaded, &sandbox_constraint(loaded->sandbox, 0)->rules, reviews),
-                     "ceilings", ceilings);
+                     rules_to_json(&sandbox_constraint(loaded->sandbox, 0)->rules, reviews), "ceilings",
+                     ceilings);
 }
 
 static void print_place(const struct rule *rule, const struct place *place)
@@ -100,8 +98,7 @@ static void print_heading(const struct origin *origin, const struct origin *prev
     fputs(colour ? "\033[0m" : "", stdout);
 }
 
-static enum status print_rule(const struct loaded *loaded, const struct rule *rule,
-                              const struct rule_review *review, struct error *error)
+static enum status print_rule(const struct rule *rule, const struct rule_review *review, struct error *error)
 {
     AUTO_TEXT struct text text = {0};
     AUTO_TEXT struct text place = {0};
@@ -112,8 +109,7 @@ static enum status print_rule(const struct loaded *loaded, const struct rule *ru
     }
     TRY(text_status(&text, error));
     TRY(text_status(&place, error));
-    print_line(stdout, "  %-46s # %s%s", text.data, text_string(&place),
-               launch_mechanism(&loaded->located, rule));
+    print_line(stdout, "  %-46s # %s%s", text.data, text_string(&place), launch_mechanism(rule));
     if (rule->source.workspace && rule->path.root == ROOT_WORKSPACE)
         print_line(stdout, "      with $WORKSPACE as %s", rule->source.workspace);
     FOR_EACH(entry, &review->places)
@@ -139,7 +135,7 @@ static enum status print_policy(const struct loaded *loaded, const struct rule_r
         FOR_EACH(rule, &constraint->rules) {
             if (i == 0)
                 print_heading(&(*rule)->source.origin, previous);
-            TRY(print_rule(loaded, *rule, &reviews[(*rule)->id], error));
+            TRY(print_rule(*rule, &reviews[(*rule)->id], error));
             previous = &(*rule)->source.origin;
         }
     }

@@ -54,4 +54,4 @@ enum status launch_run(const struct launch_options *options, int *exit_status, s
 enum status launch_check(const struct located *located, char *const *environment,
                          struct error *error) MUST_USE;
 /* A few words on how this machine enforces a rule, such as "read-only mount, Landlock". For `show`. */
-const char *launch_mechanism(const struct located *located, const struct rule *rule);
+const char *launch_mechanism(const struct rule *rule);

@@ -215,7 +215,7 @@ enum status launch_check(const struct located *located, char *const *environment
     return plan_make(&options, -1, &plan, error);
 }
 
-const char *launch_mechanism(const struct located *located, const struct rule *rule)
+const char *launch_mechanism(const struct rule *rule)
 {
     static const char *const mechanisms[RULE_KIND_COUNT] = {
         [RULE_ALLOW_READ] = "read-only mount, Landlock",
@@ -242,6 +242,5 @@ const char *launch_mechanism(const struct located *located, const struct rule *r
         [RULE_ALLOW_DEVICE] = "device mount, Landlock",
         [RULE_WORKSPACE_ROOT] = "checked at launch",
     };
-    (void)located;
     return mechanisms[rule->source.kind];
 }
