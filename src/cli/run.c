@@ -84,6 +84,16 @@ static bool parse_seconds(const char *text, double *seconds)
            *seconds <= LONGEST_TIMEOUT;
 }
 
+/* The forerunner shares this process's descriptors, so one of its own could pass for a /dev/fd/N that the
+ * caller left closed. */
+static bool may_name_descriptor(const struct invocation *invocation)
+{
+    FOR_EACH(given, &invocation->options)
+        if (given->value && strstr(given->value, "/fd/"))
+            return true;
+    return false;
+}
+
 static int run(struct invocation *invocation)
 {
     const char *timeout = option_value(invocation, "timeout");
@@ -101,7 +111,8 @@ static int run(struct invocation *invocation)
         return command_misused(invocation,
                                "a standard stream is closed, and /dev/null cannot stand in for it");
     AUTO_FORERUNNER struct forerunner forerunner = {0};
-    forerunner_start(&forerunner);
+    if (!may_name_descriptor(invocation))
+        forerunner_start(&forerunner);
     launch.forerunner = &forerunner;
     if (!load_options_read(invocation, &options))
         return failure_status(invocation);
@@ -118,6 +129,9 @@ static int run(struct invocation *invocation)
     struct launch_ending ending = {0};
     launch.ending = &ending;
     int exit_status = run_loaded(&loaded, launch);
+    /* It is still waiting if the plan was refused. */
+    if (forerunner.pid)
+        forerunner_release(&forerunner);
     report.missed_network = ending.missed_network;
     if (ending.interrupted)
         die_of_interrupt();

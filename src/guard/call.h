@@ -19,7 +19,6 @@ struct own_socket {
 struct guard {
     struct guard_setup setup;
     atomic_int listener;
-    bool running;           /* its first thread has been started */
     bool switches_directly; /* a call and its answer do not wake another processor */
     int root;
     int proc;

@@ -85,7 +85,7 @@ enum status guard_start(const struct guard_setup *setup, struct guard **guard, s
     TRY(open_landmarks(made, error));
     note_inputs(made);
     /* Then the command's execve is the first call, and init is held until that is done. */
-    if (setup->scope.reads && !(made->running = thread_start(run_first_thread, made)))
+    if (setup->scope.reads && !thread_start(run_first_thread, made))
         return error_system(error, "cannot start the guard's thread");
     *guard = TAKE(made);
     return STATUS_OK;
@@ -105,12 +105,11 @@ bool guard_attach(struct guard *guard, int listener)
 
 int guard_doorbell(const struct guard *guard)
 {
-    return guard && !guard->running ? guard->listener : -1;
+    return guard && !guard->setup.scope.reads ? guard->listener : -1;
 }
 
 void guard_wake(struct guard *guard)
 {
-    guard->running = true;
     if (!thread_start(run_first_thread, guard))
         guard_abort("cannot start its thread");
 }

@@ -68,8 +68,10 @@ static bool prepare(struct forerunner *forerunner)
         return fail(forerunner, "cannot write the sandbox's uid_map and gid_map in /proc");
     if (unshare(CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS) < 0)
         return fail(forerunner, no_namespaces);
-    if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
-        return fail(forerunner, "cannot make the mounts private");
+    /* The host's mounts must still arrive: the launcher sets off automounts as it follows the rules' paths.
+     */
+    if (mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0)
+        return fail(forerunner, "cannot keep the sandbox's mounts from the host");
     if (!raise_loopback())
         return fail(forerunner, "cannot bring up the sandbox's loopback");
     if ((forerunner->failed_path = spare_mounts_make(&forerunner->spares)))
@@ -88,7 +90,11 @@ static int forerunner_main(void *state)
         syscall(SYS_clone, CLONE_NEWPID | CLONE_PARENT | CLONE_PIDFD, NULL, &forerunner->init, NULL, NULL);
     if (pid == 0)
         forerunner->become_init(forerunner->state);
-    return pid > 0 || fail(forerunner, no_namespaces) ? 0 : 1;
+    if (pid > 0)
+        return 0;
+    forerunner->init = -1; /* a cgroup's limit refuses the fork after the kernel has written a number here */
+    fail(forerunner, no_namespaces);
+    return 1;
 }
 
 /* A scheduler that keeps a light load on one processor would run the two in turn. This fails, harmlessly,

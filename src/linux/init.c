@@ -217,10 +217,10 @@ void init_main(const struct init_setup *setup)
     close_descriptor(&journal);
     dup2(children, STDIN_FILENO);
     dup2(children, STDOUT_FILENO);
-    for (;;) {
+    for (int doorbell = guard_doorbell(command.guard);;) {
         struct pollfd events[] = {{.fd = children, .events = POLLIN},
                                   {.fd = setup->control, .events = POLLIN},
-                                  {.fd = guard_doorbell(command.guard), .events = POLLIN}};
+                                  {.fd = doorbell, .events = POLLIN}};
         if (TEMP_FAILURE_RETRY(poll(events, COUNT_OF(events), -1)) < 0)
             _exit(EXIT_NOTHING_RAN);
         if (events[0].revents)
@@ -229,5 +229,8 @@ void init_main(const struct init_setup *setup)
             obey(&command);
         if (events[2].revents & POLLIN)
             guard_wake(command.guard);
+        /* It hangs up as the command begins to exit, which can be long before that is done. */
+        if (events[2].revents & (POLLIN | POLLHUP))
+            doorbell = -1;
     }
 }

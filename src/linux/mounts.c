@@ -34,12 +34,20 @@ int open_without_links(int directory, const char *path, int flags)
     return (int)syscall(SYS_openat2, directory, path, &how, sizeof how);
 }
 
-/* `options` holds names and values in turn, and ends with NULL. */
-static int new_filesystem(const char *type, unsigned attributes, const char *const *options)
+/* Closes `descriptor` and returns `result`. AUTO_CLOSE would write errno back after a success too, over
+ * whatever the launcher has put there meanwhile. */
+static int close_after(int descriptor, int result)
 {
-    AUTO_CLOSE int context = fsopen(type, FSOPEN_CLOEXEC);
-    if (context < 0)
-        return -1;
+    if (result < 0)
+        close_descriptor(&descriptor);
+    else
+        close(descriptor);
+    return result;
+}
+
+/* `options` holds names and values in turn, and ends with NULL. */
+static int create_filesystem(int context, unsigned attributes, const char *const *options)
+{
     for (; options && *options; options += 2)
         if (fsconfig(context, FSCONFIG_SET_STRING, options[0], options[1], 0) < 0)
             return -1;
@@ -48,27 +56,34 @@ static int new_filesystem(const char *type, unsigned attributes, const char *con
     return fsmount(context, FSMOUNT_CLOEXEC, attributes);
 }
 
+static int new_filesystem(const char *type, unsigned attributes, const char *const *options)
+{
+    int context = fsopen(type, FSOPEN_CLOEXEC);
+    return context < 0 ? -1 : close_after(context, create_filesystem(context, attributes, options));
+}
+
 static int new_tmpfs(const char *mode, unsigned attributes)
 {
     return new_filesystem("tmpfs", attributes, (const char *[]){"mode", mode, NULL});
 }
 
+/* The copy is private: what the host mounted below it later would not have these attributes. */
 static int clone_tree(int source, unsigned attributes)
 {
-    AUTO_CLOSE int tree =
-        open_tree(source, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | AT_RECURSIVE);
-    struct mount_attr change = {.attr_set = attributes};
-    if (tree < 0 || mount_setattr(tree, "", AT_EMPTY_PATH | AT_RECURSIVE, &change, sizeof change) < 0)
-        return -1;
-    return take_descriptor(&tree);
+    int tree = open_tree(source, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | AT_RECURSIVE);
+    struct mount_attr change = {.attr_set = attributes, .propagation = MS_PRIVATE};
+    if (tree >= 0 && mount_setattr(tree, "", AT_EMPTY_PATH | AT_RECURSIVE, &change, sizeof change) < 0)
+        close_descriptor(&tree);
+    return tree;
 }
 
 static int clone_host(const struct step *step)
 {
     /* A device on a read-only mount can still be written, but its mode cannot be changed. */
     unsigned attributes = step->kind == STEP_DEVICE ? MOUNT_ATTR_NOSUID : INERT;
-    AUTO_CLOSE int source = open_without_links(AT_FDCWD, step->source, O_PATH);
-    return source < 0 ? -1 : clone_tree(source, attributes | (step->writable ? 0 : MOUNT_ATTR_RDONLY));
+    attributes |= step->writable ? 0 : MOUNT_ATTR_RDONLY;
+    int source = open_without_links(AT_FDCWD, step->source, O_PATH);
+    return source < 0 ? -1 : close_after(source, clone_tree(source, attributes));
 }
 
 /* The host's root owns the kernel's settings in /proc, and may change them with no capability. */

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import STAGE, mount, wait_until
+from harness import MS_SHARED, STAGE, mount, wait_until
 
 pytestmark = pytest.mark.every_setup
 
@@ -150,6 +150,46 @@ def test_many_launches_at_once(box):
     runs = [box.start_run("cat", "README", stderr=subprocess.STDOUT) for _ in range(200)]
     assert {(run.communicate()[0], run.returncode) for run in runs} == {("hello\n", 0)}
     assert sorted(STAGE.glob("[!b]*/**/*")) == before
+
+
+def test_making_the_namespaces_leaves_the_launchers_errno_alone(box):
+    assert box.host(box.programs / "shared_errno").stdout == "0\n"
+
+
+def test_the_view_has_the_mounts_that_the_policy_was_located_in(box):
+    """An automount comes while the policy is read. A later mount would be writable, so it stays out."""
+    mount("outside", box.outside, "tmpfs", 0)
+    mount(None, box.outside, flags=MS_SHARED)
+    early, late = box.mkdir(box.outside / "early"), box.mkdir(box.outside / "late")
+    policy, policy_writer = os.pipe()
+    os.fchown(policy, box.uid, box.gid)
+    script = f"cd {box.outside}; echo $(ls early); until [ -e go ]; do :; done; ls late; touch late/a early/a"
+    run = box.start_run("sh", "-c", script, options=["-f", "/dev/stdin"], stdin=policy)
+    os.close(policy)
+
+    def is_waiting():
+        forerunner = Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().strip()
+        return forerunner and "CapBnd:\t0000000000000000" in Path(f"/proc/{forerunner}/status").read_text()
+
+    wait_until(is_waiting)
+    mount("early", early, "tmpfs", 0)
+    box.write(early / "seen")
+    with open(policy_writer, "w") as writer:
+        writer.write(f'fragment "a" {{ fs {{ allow_read "{box.outside}" }} }}')
+    assert run.stdout.readline() == "seen\n"
+    mount("late", late, "tmpfs", 0)
+    box.write(late / "unseen")
+    box.write(box.outside / "go")
+    assert run.stdout.read() == ""
+    assert (os.listdir(early), os.listdir(late)) == (["seen"], ["unseen"])
+
+
+def test_a_descriptor_that_the_caller_left_closed_is_an_error(box):
+    for number in range(3, 20):
+        for option in ("--log", "-f"):
+            result = box.run("true", options=[option, f"/dev/fd/{number}"])
+            assert result.returncode == 125 and "No such file" in result.stderr
+    box.host("bash", "-c", '"$0" run --log /dev/fd/13 true 13>/dev/null', box.executable)
 
 
 def assert_nothing_ran(box, result, *words):

@@ -235,10 +235,18 @@ def test_no_zombie_is_left_to_a_containers_first_process(box):
     script = f"""
 import os, subprocess
 status = subprocess.call(["{box.executable}", "run", "--", "sh", "-c", "sleep 600 & exit 3"])
-print(status, [name for name in os.listdir("/proc") if name.isdigit()])
+os.environ["HTTPS_PROXY"] = "unusable://proxy"
+unplanned = subprocess.call(["{box.executable}", "run", "--tcp", "a.test:1", "--", "true"])
+print(status, unplanned, [name for name in os.listdir("/proc") if name.isdigit()])
 """
     container = ["unshare", "--map-current-user", "--pid", "--fork", "--mount-proc"]
-    assert box.host(*container, PYTHON, "-c", script).stdout == "3 ['1']\n"
+    assert box.host(*container, PYTHON, "-c", script).stdout == "3 125 ['1']\n"
+
+
+def test_init_sleeps_while_the_command_exits(box):
+    """Giving its memory back takes a while, and the idle guard's listener has hung up by then."""
+    command = [box.executable, "run", "--", PYTHON, "-ISBc", "import os; a = b'a' * 30_000_000; os._exit(0)"]
+    assert box.host("strace", "-fe", "trace=poll,ppoll", *command).stderr.count("POLLHUP") < 5
 
 
 def test_the_command_keeps_the_callers_processors(box):
@@ -273,8 +281,8 @@ def test_exit_status(box):
     assert box.run("./plain").returncode == 126
     assert box.run("no-such-program").returncode == 127
     assert box.sh("sleep 600", "--timeout", "0.05").returncode == 124
-    assert box.sh("exit 3", "--timeout", "600").returncode == 3
-    for bad in ("0", "-1", "soon", "nan", "1e3", ""):
+    assert box.sh("exit 3", "--timeout", "31536000").returncode == 3
+    for bad in ("0", "-1", "soon", "nan", "1e3", "", "31536001"):
         assert box.sh("true", "--timeout", bad).returncode == 125
 
 
