@@ -389,10 +389,16 @@ WARDCELL=1, PWD and the settings for certificates, unless they are denied.
 :  rules in the request, and in each ceiling
 |  2,000,000
 :  blocks, fields and values in a file
+|  2,000,000
+:  paths in all, once roots and braces are expanded
+|  1,024
+:  injected headers
 |  4,096
 :  bytes in a pattern
 |  256
 :  alternatives of the braces in a pattern
+|  16 MiB
+:  of text that braces add to a policy
 |  32
 :  steps in a chain of *use*
 

@@ -263,6 +263,13 @@ def test_moving_a_directory_cannot_turn_its_links_out_of_a_deny(box):
            *box.policy('fs { deny_write "**/.vscode/tasks.json" }'))
 
 
+def test_a_tree_too_deep_to_check_for_links_is_not_moved(box):
+    box.repository()
+    for depth, outcome in (128, "ok"), (129, "ENAMETOOLONG"):
+        box.mkdir(f".git/modules/a/b/{depth}" + "/d" * depth)
+        expect(box, {f"os.rename('.git/modules/a/b/{depth}', '.git/modules/{depth}')": outcome})
+
+
 def test_anchored_pattern_leaves_ordinary_work_alone(box):
     result = box.sh(f"""set -e; mkdir -p /tmp/stage/bin; echo 1 > /tmp/stage/tool; mv /tmp/stage package
         ln -s ../tool package/bin/tool; mkdir modules; mv package modules; cat modules/package/bin/tool

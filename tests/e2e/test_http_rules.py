@@ -237,6 +237,15 @@ def test_limits_on_a_head(internet):
     assert statuses(inside.exchange(get(b"/?" + b"a" * 60_000, *[b"A: " + b"a" * 60] * 990))) == [200]
 
 
+def test_limit_on_a_chunks_size_line(internet):
+    internet.mock(secure=False)
+    inside = internet.inside(EVERYTHING)
+    for size, status in (4096, 200), (4097, 400):
+        content = b"1;".ljust(size - 2, b"a") + b"\r\na\r\n0\r\n\r\n"
+        answer = inside.exchange(get(b"/", b"Transfer-Encoding: chunked") + content)
+        assert statuses(answer) == [status] and (b"line is too long" in answer) == (status == 400)
+
+
 def test_streams_past_the_limit_are_refused(internet):
     server = internet.mock(version="2")
     inside = internet.inside(EVERYTHING)

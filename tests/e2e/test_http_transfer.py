@@ -202,6 +202,25 @@ def test_only_a_harmless_request_is_sent_again_when_a_kept_connection_closes(int
     assert server.connections == 2
 
 
+@pytest.mark.parametrize("refusals, size, attempts", [(4, 1, 5), (5, 1, 5), (1, 60_000, 2), (1, 70_000, 1)])
+def test_limits_on_sending_a_request_again(internet, refusals, size, attempts):
+    seen = []
+
+    async def handler(stream, head):
+        await stream.read_all()
+        seen.append(head)
+        await (stream.reset(code=7) if len(seen) <= refusals else stream.respond())  # REFUSED_STREAM
+    internet.mock(handler=handler, version="2")
+    inside = internet.inside(EVERYTHING)
+
+    async def client():
+        try:
+            return (await (await inside.connect(version="2")).fetch("POST", "/", content=bytes(size))).status
+        except Broken:
+            return None
+    assert (drive(client()) == 200, len(seen)) == (attempts > refusals, attempts)
+
+
 @pytest.mark.parametrize("version, server_version", [("1.1", "1.1"), ("2", "1.1"), ("2", "2")])
 def test_a_connection_that_a_client_left_is_taken_over_or_replaced(box, internet, version, server_version):
     async def handler(stream, head):

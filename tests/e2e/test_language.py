@@ -181,12 +181,17 @@ def braces(count):
     return inside('fs { deny_read "/a/{' + ",".join(f"x{n}" for n in range(count)) + '}" }')
 
 
-def check_under_caps(box, text):
+def entries(count):
+    """The fragment counts as one block, and its label as a value."""
+    return inside("fs{}" * (count - 2))
+
+
+def check_under_caps(box, text, *options):
     def cap():
         resource.setrlimit(resource.RLIMIT_AS, (512 << 20, 512 << 20))
         resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
     box.write("tool.sbx", text)
-    return box.wardcell("explain", "-f", "tool.sbx", "env", "PATH", preexec_fn=cap)
+    return box.wardcell("explain", "-f", "tool.sbx", *options, "env", "PATH", preexec_fn=cap)
 
 
 @pytest.mark.parametrize("make, within, beyond, cause", [
@@ -195,6 +200,7 @@ def check_under_caps(box, text):
     (pattern, 4096, 4097, "096"),
     (braces, 256, 257, "256"),
     (chain, 32, 33, "32 deep"),
+    (entries, 2000000, 2000002, "too many entries"),
 ], ids=lambda value: getattr(value, "__name__", ""))
 def test_each_limit_is_reachable_and_then_refuses(box, make, within, beyond, cause):
     result = check_under_caps(box, make(within))
@@ -207,10 +213,17 @@ def test_hostile_files_are_refused_within_the_caps(box):
     for text, cause in [
         ("a{" * 4000000, "nested too deeply"),
         (inside("net { allow_inbound [" + "1," * 8000000 + "] }"), "too many entries"),
-        (inside("fs{}" * 4000000), "too many entries"),
-        (";" * 16000000, "stopped after"),
+        (";" * 16000000, "stopped after these 20;"),
         (chain(100000), "32 deep"),
+        (inside("fs { %s }" % (f'deny_read "$SYSTEM/{"{a,b}" * 8}" ' * 1000)), "2,000,000 paths"),
         (inside('fs { deny_read "/' + "{a,b}" * 700 + '" }'), "256"),
     ]:
         result = check_under_caps(box, text)
         assert result.returncode == 2 and cause in result.stderr, result.stderr[:500]
+
+
+def test_a_ceiling_has_the_same_limit_on_rules(box):
+    for count, status in (10, 1), (200001, 2):
+        box.write("limit.sbx", rules(count).replace("fragment", "ceiling"))
+        result = check_under_caps(box, inside(""), "--ceiling", "limit.sbx")
+        assert result.returncode == status and ("200,000 rules" in result.stderr) == (status == 2)

@@ -143,6 +143,14 @@ def over_udp(query):
 """
 
 
+def test_addresses_past_the_limit_are_not_dialled(box):
+    Server("127.0.0.1", 5000)
+    for closed, outcome in (31, "hello"), (32, REFUSED):
+        answers = [f"--resolve=a.test=127.0.0.{last}" for last in (*range(2, 2 + closed), 1)]
+        options = net(box, 'allow_tcp "a.test:5000" allow_local "127.0.0.0/8"') + answers
+        assert attempts(box, options, ("a.test", 5000)) == [outcome]
+
+
 def test_odd_spellings_of_a_denied_name_get_no_answer(box):
     log = box.outside / "log"
     options = net(box, 'allow_tcp ["*:443"] deny_tcp ["x.a.test"]') + ["--log", log]

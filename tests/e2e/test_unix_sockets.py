@@ -183,3 +183,9 @@ assert not broken
 assert attempt("left.sendmsg([b'a'])") == "EPIPE"
 wait_until(lambda: broken)
 """)
+
+
+def test_a_datagram_past_the_limit_is_refused(box):
+    setup = "left, right = socket.socketpair(type=socket.SOCK_DGRAM)"
+    expect(box, {"left.sendmsg([bytes((16 << 20) + 1)])": "EMSGSIZE", "left.sendmsg([bytes(1000)])": "ok"},
+           setup=setup)
