@@ -125,11 +125,6 @@ const struct strings *sandbox_workspaces(const struct sandbox *sandbox)
     return sandbox->names_workspaces ? &sandbox->workspaces : NULL;
 }
 
-bool sandbox_is_external(const struct sandbox *sandbox, enum boundary boundary)
-{
-    return sandbox->external[boundary];
-}
-
 const struct rule *sandbox_rule(const struct sandbox *sandbox, uint32_t id)
 {
     return id < sandbox->rule_count ? &sandbox->rules[id] : NULL;

@@ -37,7 +37,6 @@ size_t sandbox_constraint_count(const struct sandbox *sandbox);
 const struct constraint *sandbox_constraint(const struct sandbox *sandbox, size_t index);
 /* The roots that the composition named, each once; NULL if it left them to the path context. */
 const struct strings *sandbox_workspaces(const struct sandbox *sandbox);
-bool sandbox_is_external(const struct sandbox *sandbox, enum boundary boundary);
 /* NULL if no rule has that id. The rules lie in one array, in the order of their ids. */
 const struct rule *sandbox_rule(const struct sandbox *sandbox, uint32_t id);
 
