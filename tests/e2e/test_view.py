@@ -338,3 +338,17 @@ def test_the_log_has_paths_that_were_only_looked_at(box):
     for options, expected in ((["--read", file], False), ([], True)):
         box.sh(f"test -e {file}", "--log", "log", *options)
         assert (str(file) in [record["target"] for record in read_log(box.workspace / "log")]) == expected
+
+
+def test_the_commands_text_stays_plain_in_the_summary_and_the_log(box):
+    box.repository()
+    name = ".git/hooks/\x1b[2J\u202e\nforged"
+    result = box.run("sh", "-c", 'touch "$0" 2>/dev/null', name, options=["--log", "log"])
+    for text in result.stderr, (box.workspace / "log").read_text():
+        assert "[2J" in text and "\nforged" not in text and text.replace("\n", "").isprintable()
+
+
+def test_core_files_are_off_while_writes_are_guarded(box):
+    outside = box.host("sh", "-c", "ulimit -Hc").stdout
+    for profile, limit in ("default", "0\n"), ("none", outside):
+        assert box.sh("ulimit -Hc", "-p", profile).stdout == limit
