@@ -1,6 +1,7 @@
 /* The launcher: stays on the host, has init started in new namespaces, and stands in for the command. */
 #include "linux/launch.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/pidfd.h>
 #include <sys/signalfd.h>
@@ -16,6 +17,7 @@
 enum {
     GRACE_SECONDS = 1, /* from SIGTERM to SIGKILL at the time limit */
     RECORDS_AT_ONCE = 64,
+    LOCK_DESCRIPTORS = 256, /* the numbers that scripts choose for flock lie below it */
     NANOSECONDS = 1000000000,
 };
 
@@ -280,6 +282,25 @@ static bool are_orphans_reaped(void)
     return stat("/proc/self/ns/pid", &info) == 0 && info.st_ino == initial_pid_namespace;
 }
 
+/* Init has a copy of each inherited descriptor, and a lock on one must be free when this process has gone.
+ * Wardcell's own are all close-on-exec. One poll() finds the open ones far sooner than listing them in /proc.
+ */
+static bool may_have_inherited_a_lock(void)
+{
+    struct pollfd probes[LOCK_DESCRIPTORS];
+    for (int i = 0; i < LOCK_DESCRIPTORS; i++)
+        probes[i] = (struct pollfd){.fd = i > STDERR_FILENO ? i : -1};
+    if (poll(probes, LOCK_DESCRIPTORS, 0) < 0)
+        return true;
+    for (int i = STDERR_FILENO + 1; i < LOCK_DESCRIPTORS; i++) {
+        struct stat info;
+        if (!(probes[i].revents & POLLNVAL) && fcntl(i, F_GETFD) != FD_CLOEXEC &&
+            (fstat(i, &info) < 0 || S_ISREG(info.st_mode) || S_ISDIR(info.st_mode)))
+            return true;
+    }
+    return false;
+}
+
 /* Returns when no process is left but, at most, an init that has finished its work. Taking the namespaces
  * down is a tenth of a launch, so such an init may idle until this process exits, and end as an orphan. */
 static void await_end(struct launcher *launcher, bool may_leave)
@@ -342,7 +363,8 @@ static enum status launch(struct launcher *launcher, struct error *error)
         return error_system(error, "cannot take over signals");
     TRY(start_init(launcher, &earlier, error));
 
-    bool may_leave = options->leave_teardown && are_orphans_reaped();
+    /* Asked now, while init builds the view and this process has only to wait. */
+    bool may_leave = options->leave_teardown && are_orphans_reaped() && !may_have_inherited_a_lock();
     enum status status = supervise(launcher, error);
     await_end(launcher, may_leave);
     terminal_reclaim(launcher->terminal);

@@ -274,6 +274,20 @@ def test_only_standard_descriptors_are_inherited(box):
     assert box.run(*command, preexec_fn=lambda: os.close(0)).stdout.split() == ["1", "2"]
 
 
+def test_a_lock_is_held_for_the_run_and_no_longer(box):
+    path = box.write(box.outside / "lock")
+    for _ in range(5):
+        with open(path) as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            run = box.start_run("cat", stdin=subprocess.PIPE, pass_fds=[lock.fileno()])
+        with open(path) as lock:
+            with pytest.raises(BlockingIOError):
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            run.stdin.close()
+            assert run.wait() == 0
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
 def test_exit_status(box):
     box.write("plain", "echo no\n")
     assert box.sh("exit 42").returncode == 42
