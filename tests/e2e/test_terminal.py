@@ -245,7 +245,7 @@ print(status, unplanned, [name for name in os.listdir("/proc") if name.isdigit()
 
 def test_init_sleeps_while_the_command_exits(box):
     """Giving its memory back takes a while, and the idle guard's listener has hung up by then."""
-    command = [box.executable, "run", "--", PYTHON, "-ISBc", "import os; a = b'a' * 30_000_000; os._exit(0)"]
+    command = [box.executable, "run", "--", PYTHON, "-ISBc", "import os; a = b'a' * 100_000_000; os._exit(0)"]
     assert box.host("strace", "-fe", "trace=poll,ppoll", *command).stderr.count("POLLHUP") < 5
 
 
