@@ -43,10 +43,10 @@ def cpu_seconds(wardcell: str, old: list[str], new: list[str]) -> str:
             Path(directory, name).write_text('fragment "bench" {\n' + "\n".join(rules) + "\n}\n")
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
         result = subprocess.run([wardcell, "diff", "old.sbx", "new.sbx"], cwd=directory, text=True,
-                                stdout=subprocess.PIPE)
+                                capture_output=True)
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
     if result.returncode not in (0, 1):
-        sys.exit("wardcell diff failed")
+        sys.exit(f"wardcell diff failed: {result.stderr}")
     seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
     return f"{seconds:.3f}" + (" (limit)" if "work limit" in result.stdout else "")
 
