@@ -156,8 +156,8 @@ def test_a_stalled_stream_holds_up_no_other(internet, server_version):
 @pytest.mark.parametrize("url, version", [("https://a.test", []), ("https://a.test", ["--h1"]),
                                           ("http://a.test", []), ("http://a.test:81", ["--h1"])])
 def test_many_requests_outlast_the_servers_connections(box, internet, url, version):
-    """nginx ends each connection after 50 requests, and turns away the streams that are under way."""
-    server = internet.nginx("a.test", extra="keepalive_requests 50; return 200 served;")
+    """nginx ends each connection after 34 requests, and turns away the streams that are under way."""
+    server = internet.nginx("a.test", extra="keepalive_requests 34; return 200 served;")
     rules = EVERYTHING + EVERYTHING.replace("a.test", "a.test:81")
     result = box.run("h2load", *version, "-n2000", "-c2", "-m1" if version else "-m100", "-d",
                      box.write("form", "a=1"), url, options=internet.policy(rules))

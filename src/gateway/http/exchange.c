@@ -86,9 +86,17 @@ static void exchange_free(struct exchange *exchange)
     arena_release(&exchange->arena);
 }
 
+/* A server that takes only so many requests on a connection turns the last ones away, so those that were
+ * tried most often go first. */
 void exchange_enqueue(struct exchange *exchange)
 {
-    TAILQ_INSERT_TAIL(&exchange->session->waiting, exchange, place);
+    struct exchange *next = exchange->attempts > 0 ? TAILQ_FIRST(&exchange->session->waiting) : NULL;
+    while (next && next->attempts >= exchange->attempts)
+        next = TAILQ_NEXT(next, place);
+    if (next)
+        TAILQ_INSERT_BEFORE(next, exchange, place);
+    else
+        TAILQ_INSERT_TAIL(&exchange->session->waiting, exchange, place);
     exchange->session->waiting_count++;
     exchange->waiting = true;
 }
