@@ -93,20 +93,20 @@ def test_composing_and_asking(box, build_example, static):
 @pytest.mark.every_setup
 def test_each_tenant_stays_under_its_own_ceiling(box, build_example):
     runner = build_example("tenant")
-    own, other = box.write("a[*]/shared", "own\n").parent, box.write("a*/shared", "other\n").parent
+    own, other = box.write("a[*]/common", "own\n").parent, box.write("a*/common", "other\n").parent
     job = box.mkdir(own / "job")
     greedy = f'fragment "job" {{ fs {{ allow_write "{box.workspace}" }} }}'
 
     def run(directory, script):
         return box.host(runner, own, directory, greedy, "sh", "-c", script, check=False)
 
-    assert run(job, "cat ../shared > copy").returncode == 0
+    assert run(job, "cat ../common > copy").returncode == 0
     assert (job / "copy").read_text() == "own\n"
-    for script in ["echo changed > ../shared", f"cat '{other}/shared'"]:
+    for script in ["echo changed > ../common", f"cat '{other}/common'"]:
         denied = run(job, script)
         assert denied.returncode in (1, 2) and denied.stdout == ""
-        assert "/shared: no grant in ceiling 'tenant'" in denied.stderr
-    assert (own / "shared").read_text() == "own\n"
+        assert "/common: no grant in ceiling 'tenant'" in denied.stderr
+    assert (own / "common").read_text() == "own\n"
 
     link = box.link(own / "way-out", other)
     for directory, cause in [(other, "outside the `workspace_roots`"), (link, "symbolic link")]:
