@@ -52,7 +52,8 @@ class Faults:
         """Each call with its number among those of its name in one process, as strace counts them."""
         assert self.run().stdout == self.run(*strace_options).stdout == "ran\n"
         counts = collections.Counter()
-        trace = self.trace.read_text().split('execve("/bin/sh"')[0]
+        # The second execve is the command's. strace may not read its arguments, so it has no name here.
+        trace = self.trace.read_text().split("execve(", 2)[1]
         for pid, name in re.findall(r"^(\d* *)(\w+)\(", trace, re.MULTILINE):
             counts[pid, name] += 1
         return sorted(
