@@ -188,6 +188,15 @@ static int read_attribute_name(const struct call *call, struct attribute *attrib
     return length == 0 || length == -ENAMETOOLONG ? -ERANGE : length < 0 ? length : 0;
 }
 
+/* Kernels differ on which they report first, a missing file or a bad argument, and differ by call. `probe` is
+ * the outcome of the same call with both. */
+static long refuse_argument(const struct call *call, enum query_kind kind, int failure, long probe)
+{
+    LOCATION(location);
+    int missing = probe == -ERANGE ? 0 : resolve_subject(call, call->flags, kind, &location);
+    return missing ? missing : failure;
+}
+
 static long set_attribute(const struct call *call, int file, const void *details)
 {
     const struct attribute *attribute = details;
@@ -198,18 +207,27 @@ static long set_attribute(const struct call *call, int file, const void *details
     return setxattr(DESCRIPTOR_PATH(file), attribute->name, attribute->value, size, flags);
 }
 
-long handle_setxattr(struct call *call)
+static int read_attribute(const struct call *call, struct attribute *attribute)
 {
     size_t size = call->values[2];
     if ((int)call->values[3] & ~(XATTR_CREATE | XATTR_REPLACE))
         return -EINVAL;
-    struct attribute attribute;
-    int failure = read_attribute_name(call, &attribute);
+    int failure = read_attribute_name(call, attribute);
     if (failure || size > XATTR_SIZE_MAX)
         return failure ? failure : -E2BIG;
-    AUTO_FREE void *value = attribute.value = malloc(size + 1);
-    failure = value ? caller_read(call, call->values[1], value, size) : -ENOMEM;
-    return failure ? failure : change(call, set_attribute, &attribute);
+    attribute->value = malloc(size + 1);
+    return attribute->value ? caller_read(call, call->values[1], attribute->value, size) : -ENOMEM;
+}
+
+long handle_setxattr(struct call *call)
+{
+    struct attribute attribute = {0};
+    int failure = read_attribute(call, &attribute);
+    AUTO_FREE void *value = attribute.value;
+    if (!failure)
+        return change(call, set_attribute, &attribute);
+    long probe = outcome_of(call->by_descriptor ? fsetxattr(-1, "", "", 0, 0) : setxattr("", "", "", 0, 0));
+    return refuse_argument(call, QUERY_WRITE, failure, probe);
 }
 
 static long remove_attribute(const struct call *call, int file, const void *details)
@@ -223,7 +241,10 @@ long handle_removexattr(struct call *call)
 {
     struct attribute attribute;
     int failure = read_attribute_name(call, &attribute);
-    return failure ? failure : change(call, remove_attribute, &attribute);
+    if (!failure)
+        return change(call, remove_attribute, &attribute);
+    long probe = outcome_of(call->by_descriptor ? fremovexattr(-1, "") : removexattr("", ""));
+    return refuse_argument(call, QUERY_WRITE, failure, probe);
 }
 
 long handle_getxattr(struct call *call)
@@ -231,8 +252,9 @@ long handle_getxattr(struct call *call)
     struct attribute attribute;
     LOCATION(location);
     int failure = read_attribute_name(call, &attribute);
-    if (!failure)
-        failure = resolve_subject(call, call->flags, QUERY_READ, &location);
+    if (failure)
+        return refuse_argument(call, QUERY_READ, failure, outcome_of(getxattr("", "", NULL, 0)));
+    failure = resolve_subject(call, call->flags, QUERY_READ, &location);
     if (failure)
         return failure;
     /* Labels and access lists need no right to read, and `ls -l` asks for them. */

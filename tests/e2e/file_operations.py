@@ -86,9 +86,13 @@ def bind(name):
         return server.getsockname()
 
 
+def attribute():
+    return some("user.a", "user.a", "user.a", "")
+
+
 def get_attribute(name):
     value = ctypes.create_string_buffer(8)
-    return call("getxattr", name, "user.a", value, some(0, 1, 8)), value.raw
+    return call("getxattr", name, attribute(), value, some(0, 1, 8)), value.raw
 
 
 def choose_open():
@@ -118,10 +122,10 @@ OPERATIONS = [choose_open] * 6 + [
     lambda: (call, "fchown", file(), -1, os.getgid()),
     lambda: (call, "utimensat", directory(), path() or "", times(), at_flags()),
     lambda: (call, "futimens", file(), times()),
-    lambda: (call, some("setxattr", "lsetxattr"), path(), some("user.a", "user.a", ""), "abc", 3,
-             some(0, 1, 2)),
-    lambda: (call, "fsetxattr", file(), "user.a", "de", 2, 0),
-    lambda: (call, some("removexattr", "lremovexattr"), path(), "user.a"),
+    lambda: (call, some("setxattr", "lsetxattr"), path(), attribute(), "abc", 3, some(0, 0, 1, 2, 4)),
+    lambda: (call, "fsetxattr", file(), attribute(), "de", 2, 0),
+    lambda: (call, "fremovexattr", file(), attribute()),
+    lambda: (call, some("removexattr", "lremovexattr"), path(), attribute()),
     lambda: (get_attribute, subject()),
     lambda: (bind, link_text()),
     lambda: (os.umask, some(0, 0o022, 0o027, 0o077)),

@@ -21,22 +21,31 @@ def guarded(box):
     return box.policy(DENY_DOTENV)
 
 
+# The verdicts go to a file of their own, since the tests' threads print in between.
+CPYTHON_TESTS = """
+import sys, unittest
+with open(sys.argv[1], "w") as verdicts:
+    runner = unittest.TextTestRunner(verdicts, descriptions=False, verbosity=2)
+    runner.run(unittest.defaultTestLoader.loadTestsFromNames(["test.test_os", "test.test_posix"]))
+"""
+
+
 def test_cpython_gives_the_same_verdicts(box):
     def start(name, *options):
         directory = box.mkdir(box.outside / name)
-        with open(box.storage / name, "w") as output:
-            return box.start_run("sh", "-c", f"cd {directory}; exec {PYTHON} -m unittest -v test.test_os "
-                                 "test.test_posix", options=["-p", "none", "--write", directory, *options],
-                                 stdout=output, stderr=subprocess.STDOUT)
+        return box.start_run("env", "-C", directory, PYTHON, "-c", CPYTHON_TESTS, directory / "verdicts",
+                             options=["-p", "none", "--write", directory, *options],
+                             stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
     def verdicts(name):
-        text = (box.storage / name).read_text()
-        return dict(re.findall(r"\((test\.test_\S+)\)[^(]*?(?:\n.*?)?\.\.\. (ok|skipped|FAIL|ERROR)", text))
+        text = (box.outside / name / "verdicts").read_text()
+        assert re.search(r"^Ran \d+ tests", text, re.MULTILINE)
+        return re.findall(r"\((test\.test_\S+)\).* \.\.\. (ok|skipped|FAIL|ERROR)", text)
 
     for process in [start("plain"), start("guarded", *box.policy(DENY_DOTENV))]:
         process.wait(PATIENCE * 2)
     assert verdicts("guarded") == verdicts("plain")
-    assert list(verdicts("guarded").values()).count("ok") > 350
+    assert [verdict for _, verdict in verdicts("guarded")].count("ok") > 350
 
 
 @pytest.mark.every_abi

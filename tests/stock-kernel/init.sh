@@ -18,7 +18,8 @@ ln -s fd/1 /host/dev/stdout
 ln -s fd/2 /host/dev/stderr
 mount -t proc proc /host/proc
 mount -t sysfs sys /host/sys
-for directory in dev/shm tmp run; do
+# `meson install` writes a log.
+for directory in "$(cat /build)/meson-logs" dev/shm tmp run; do
     mount -t tmpfs scratch "/host/$directory"
 done
 cp /command /bin/busybox /host/run/

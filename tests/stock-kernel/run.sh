@@ -29,6 +29,7 @@ cp "$here/init.sh" initramfs/init
     cp "$module" initramfs/modules/
     basename "$module" >>initramfs/modules/order
 done
+printf '%s' "$build" >initramfs/build
 printf '%s\0' env -C "$here/../.." LANG=C.UTF-8 PYTHONDONTWRITEBYTECODE=1 WARDCELL_BUILD="$build" \
     WARDCELL_TEST_SLOWDOWN=20 /usr/bin/python3 -m pytest -p no:cacheprovider -v --color=no "$@" >initramfs/command
 (cd initramfs && find . | busybox cpio -o -H newc) >initramfs.cpio
