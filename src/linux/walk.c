@@ -22,10 +22,22 @@ static bool is_out_of_reach(void)
 
 static bool is_known_directory(const struct walker *walker, const char *path)
 {
-    for (size_t i = 0; i < WALKER_MEMORY && i < walker->directory_count; i++)
-        if (path_covers(path, walker->directories[i]))
+    size_t length = strlen(path);
+    for (size_t i = 0; i < WALKER_MEMORY && i < walker->directory_count; i++) {
+        const char *known = walker->directories[i];
+        if (strncmp(known, path, length) == 0 && (known[length] == '\0' || known[length] == '/'))
             return true;
+    }
     return false;
+}
+
+/* Copies the latest known directory to `real` if `path` starts with it, and returns the length copied. */
+static size_t resume(const struct walker *walker, const char *path, char *real)
+{
+    if (walker->directory_count == 0)
+        return 0;
+    const char *latest = walker->directories[(walker->directory_count - 1) % WALKER_MEMORY];
+    return path_covers(latest, path) ? (size_t)(stpcpy(real, latest) - real) : 0;
 }
 
 static enum status remember(struct walker *walker, const char *path, mode_t type, struct error *error)
@@ -87,9 +99,9 @@ static size_t drop_component(char *path, size_t length)
 enum status walk(struct walker *walker, const char *path, struct walk_result *result, struct error *error)
 {
     char real[PATH_MAX];
-    size_t length = 0;
+    size_t length = resume(walker, path, real);
     *result = (struct walk_result){.type = S_IFDIR};
-    for (const char *pending = path; *(pending += strspn(pending, "/"));) {
+    for (const char *pending = path + length; *(pending += strspn(pending, "/"));) {
         const char *name = pending;
         size_t size = strcspn(name, "/");
         pending += size;

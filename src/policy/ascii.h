@@ -30,6 +30,11 @@ static inline bool ascii_is_letter(char byte)
     return ascii_lower(byte) != ascii_upper(byte);
 }
 
+static inline bool ascii_is_word(char byte)
+{
+    return ascii_is_letter(byte) || ascii_is_digit(byte) || byte == '_';
+}
+
 static inline bool ascii_is_control(char byte)
 {
     return (unsigned char)byte < ' ' || byte == 0x7f;

@@ -117,9 +117,9 @@ static enum status parse_root(struct value_parser *parser, const char **rest, un
             "`%.300s` is a relative path: start it with `/`, `~/` or `$WORKSPACE/`, or in a deny "
             "with `**/` for anywhere",
             text);
-    size_t length = 1 + strspn(text + 1, ASCII_WORD);
     for (size_t i = 0; i < COUNT_OF(named_roots); i++) {
-        if (strlen(named_roots[i].name) == length && string_starts_with(text, named_roots[i].name)) {
+        size_t length = strlen(named_roots[i].name);
+        if (strncmp(text, named_roots[i].name, length) == 0 && !ascii_is_word(text[length])) {
             path->root = named_roots[i].root;
             *rest += length;
             return STATUS_OK;

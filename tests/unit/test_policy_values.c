@@ -20,6 +20,8 @@ static void near_misses_name_their_cause(void **state)
         {"deny_read /a/[.].", "`..`"},
         {"allow_read $WORKSAPCE/a", "did you mean `$WORKSPACE`"},
         {"allow_read $HOME/a", "did you mean `~`"},
+        {"allow_read $TMPDIR/a", "did you mean `$TMP`"},
+        {"allow_read $WORKSPACE_2/a", "unknown root `$WORKSPACE_2`"},
         {"allow_read ${CARGO_HOME}/a", "`${env.CARGO_HOME}`"},
         {"allow_read ~other/a", "followed by `/`"},
         {"deny_read /home/$USER", "`$USER` is not expanded"},
