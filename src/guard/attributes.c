@@ -223,9 +223,10 @@ long handle_setxattr(struct call *call)
 {
     struct attribute attribute = {0};
     int failure = read_attribute(call, &attribute);
-    AUTO_FREE void *value = attribute.value;
+    long result = failure ? failure : change(call, set_attribute, &attribute);
+    free(attribute.value);
     if (!failure)
-        return change(call, set_attribute, &attribute);
+        return result;
     long probe = outcome_of(call->by_descriptor ? fsetxattr(-1, "", "", 0, 0) : setxattr("", "", "", 0, 0));
     return refuse_argument(call, QUERY_WRITE, failure, probe);
 }
