@@ -2,6 +2,7 @@
 #include "cli/run.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -103,6 +104,10 @@ static int run(struct invocation *invocation)
     if (timeout && !parse_seconds(timeout, &launch.timeout_seconds))
         return command_misused(invocation, "--timeout takes seconds, above 0 and up to a year, not `%s`",
                                timeout);
+
+    /* What one stage of loading frees then serves the next, whose fresh pages would each cost a fault. */
+    mallopt(M_MMAP_THRESHOLD, 4 << 20);
+    mallopt(M_TOP_PAD, 2 << 20);
 
     struct error error;
     struct load_options options = {0};

@@ -172,9 +172,12 @@ static void read_escape(struct lexer *lexer)
 /* ASCII that means nothing within any kind of quotes, as most strings are from end to end. */
 static void step_over_plain_text(struct lexer *lexer)
 {
-    for (char byte; (byte = peek(lexer, 0)) >= ' ' && byte <= '~'; lexer->offset++, lexer->column++)
+    size_t length = 0;
+    for (char byte; (byte = peek(lexer, length)) >= ' ' && byte <= '~'; length++)
         if (byte == '"' || byte == '\'' || byte == '\\')
-            return;
+            break;
+    lexer->offset += length;
+    lexer->column += (uint32_t)length;
 }
 
 static enum token_kind read_string(struct lexer *lexer, const struct quotes *quotes, struct token *token)

@@ -1,4 +1,4 @@
-/* Finds the plain files when many denies in a row name entries of one directory. Listing it costs a fifth of
+/* Finds the plain files when many denies in a row name entries of one directory. Listing it costs less than
  * asking for each. */
 #pragma once
 
@@ -7,8 +7,9 @@
 
 /* Start it zeroed. It holds the answers for the latest row. */
 struct siblings {
+    const struct bound_path *first;
     const struct bound_path *end;
-    struct strings files; /* their names, sorted */
+    bool *plain; /* for each path of the row; NULL if it is too short to be worth a listing */
 };
 
 /* Whether `path`, the next deny in `paths`, is known to be a plain file with no link on the way to it. */

@@ -89,13 +89,24 @@ void rule_append_text(struct text *text, const struct rule_source *source)
         text_append(text, " }");
 }
 
+/* Every launch writes this for every rule, where printf() would be a tenth of a rule's whole cost. */
+static void append_file(struct text *text, const struct origin *origin)
+{
+    char suffix[sizeof ":4294967295"];
+    char *start = suffix + sizeof suffix;
+    for (unsigned line = origin->line; line > 0; line /= 10)
+        *--start = (char)('0' + line % 10);
+    if (origin->line > 0)
+        *--start = ':';
+    text_append(text, origin->file);
+    text_append_bytes(text, start, (size_t)(suffix + sizeof suffix - start));
+}
+
 void rule_append_place(struct text *text, const struct rule_source *source)
 {
     const struct origin *origin = &source->origin;
-    if (origin->file && origin->line > 0)
-        text_format(text, "%s:%u", origin->file, origin->line);
-    else if (origin->file)
-        text_append(text, origin->file);
+    if (origin->file)
+        append_file(text, origin);
     else if (origin->layer == LAYER_OPTION)
         text_append(text, "the command line");
     else if (origin->layer == LAYER_PROTECTED)
