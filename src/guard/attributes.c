@@ -192,8 +192,12 @@ static int read_attribute_name(const struct call *call, struct attribute *attrib
  * the outcome of the same call with both. */
 static long refuse_argument(const struct call *call, enum query_kind kind, int failure, long probe)
 {
+    if (probe == -ERANGE)
+        return failure;
     LOCATION(location);
-    int missing = probe == -ERANGE ? 0 : resolve_subject(call, call->flags, kind, &location);
+    int missing = resolve_subject(call, call->flags, kind, &location);
+    if (!missing && call->by_descriptor && (fcntl(location.file, F_GETFL) & O_PATH))
+        return -EBADF;
     return missing ? missing : failure;
 }
 

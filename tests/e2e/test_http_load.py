@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from harness import SLOWDOWN
 from peers import Broken
 from servers import describe, drive
 
@@ -94,11 +95,17 @@ def test_a_thousand_connections_at_once_lose_no_byte(internet):
         await describe(stream, head)
     servers = [internet.mock(handler=handler, secure=secure, keep_bytes=False) for secure in (False, True)]
     inside = internet.inside(EVERYTHING)
+    # Each client has 30 seconds for its first request line, which an emulator cannot meet for all at once.
+    opening = asyncio.Semaphore(count // SLOWDOWN)
 
     async def client(number):
         content = random.Random(number).randbytes(20_000 + 40 * number)
-        connection = await inside.connect(version="1.1" if number % 8 else "2", secure=number % 4 == 0)
-        response = await connection.fetch("POST", f"/{number}", content=content)
+        async with opening:
+            connection = await inside.connect(version="1.1" if number % 8 else "2", secure=number % 4 == 0)
+            stream = await connection.request("POST", f"/{number}", [("content-length", str(len(content)))])
+        await stream.send(content)
+        await stream.end()
+        response = await stream.response()
         connection.close()
         return response.content == b"POST /%d\n" % number + content
 
