@@ -228,7 +228,8 @@ def test_a_connection_that_a_client_left_is_taken_over_or_replaced(box, internet
             return server.writers[-1].transport.abort()
         await describe(stream, head)
     server = internet.mock(handler=handler, version=server_version)
-    result = box.sh(f"for n in 1 2 3 4; do curl -sSf --http{version} https://a.test/$n; done",
+    # Under emulation, loading the roots can take curl longer than a left connection stays open.
+    result = box.sh(f"for n in 1 2 3 4; do curl -ksSf --http{version} https://a.test/$n; done",
                     *internet.policy(EVERYTHING))
     assert result.stdout == "GET /1\nGET /2\nGET /3\nGET /4\n", result
     assert server.targets.count("/3") == 2
