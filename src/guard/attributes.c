@@ -198,7 +198,7 @@ static long refuse_argument(const struct call *call, enum query_kind kind, int f
     int missing = resolve_subject(call, call->flags, kind, &location);
     if (!missing && call->by_descriptor && (fcntl(location.file, F_GETFL) & O_PATH))
         return -EBADF;
-    return missing ? missing : failure;
+    return missing && missing != -ESRCH ? missing : failure;
 }
 
 static long set_attribute(const struct call *call, int file, const void *details)

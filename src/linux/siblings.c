@@ -8,7 +8,7 @@
 #include "policy/trie.h"
 
 enum {
-    SHORTEST_ROW = 8,
+    SHORTEST_ROW = 10,
     ENTRIES_FOR_EACH_PATH = 4, /* what lies further on in a large directory is asked for by name */
 };
 

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <limits.h>
+#include <stdint.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -100,6 +101,8 @@ enum status walk(struct walker *walker, const char *path, struct walk_result *re
 {
     char real[PATH_MAX];
     size_t length = resume(walker, path, real);
+    /* Nothing is examined below an absent name or a link that is not followed: lstat would follow it. */
+    size_t dead_end = SIZE_MAX;
     *result = (struct walk_result){.type = S_IFDIR};
     for (const char *pending = path + length; *(pending += strspn(pending, "/"));) {
         const char *name = pending;
@@ -107,6 +110,7 @@ enum status walk(struct walker *walker, const char *path, struct walk_result *re
         pending += size;
         if (size <= 2 && strspn(name, ".") == size) {
             length = size == 2 ? drop_component(real, length) : length;
+            dead_end = length < dead_end ? SIZE_MAX : dead_end;
             continue;
         }
         if (length + size + 2 > sizeof real)
@@ -116,9 +120,13 @@ enum status walk(struct walker *walker, const char *path, struct walk_result *re
         memcpy(real + length, name, size);
         real[length += size] = '\0';
 
+        if (length > dead_end)
+            continue;
         TRY(find_type(walker, real, &result->type, error));
         if (result->type == S_IFLNK && result->links.count == MAX_LINKS)
             result->type = 0;
+        if (result->type == 0)
+            dead_end = length;
         if (result->type != S_IFLNK)
             continue;
         TRY(follow(walker, real, &pending, result, error));

@@ -131,6 +131,34 @@ def test_many_denies_in_one_directory_still_follow_links(box):
     assert not (box.workspace / "secret-absent").exists()
 
 
+def test_rows_of_denies_in_several_directories(box):
+    """Each row has a link at another position, and the last row's directory is a link itself."""
+    box.mkdir("real")
+    box.link("linked", "real")
+    denies = []
+    for position, (directory, count) in enumerate([("a", 12), ("b", 3), ("c", 12), ("linked", 12)]):
+        box.write(f"{directory}/public", "public\n")
+        box.link(f"{directory}/{position}", box.write(f"target-{position}", "secret\n"))
+        for number in set(range(count)) - {position}:
+            box.write(f"{directory}/{number}", "secret\n")
+        denies += [f'"$WORKSPACE/{directory}/{number}"' for number in range(count)]
+    policy = box.policy("fs { deny_read [%s] }" % ", ".join(denies))
+    assert box.sh("cat a/* b/* c/* real/* target-*", *policy).stdout == "public\n" * 4
+
+
+@pytest.mark.parametrize("end", ["linked/sub", "linked/sub/missing"])
+@pytest.mark.parametrize("links", [39, 40])
+def test_a_deny_with_too_many_links_spoils_no_other(box, links, end):
+    box.mkdir("real/sub")
+    box.write("real/secret", "secret\n")
+    box.write("real/public", "public\n")
+    box.link("linked", "real")
+    for number in range(1, links + 1):
+        box.link(f"chain-{number}", f"chain-{number + 1}" if number < links else end)
+    policy = box.policy('fs { deny_read ["$WORKSPACE/chain-1", "$WORKSPACE/linked/secret"] }')
+    assert box.sh("cat real/secret real/public", *policy).stdout == "public\n"
+
+
 def test_a_deny_pattern_walks_no_tree(box):
     tree = box.mkdir("tree")
     mount("tree", tree, "tmpfs", 0)
