@@ -14,7 +14,18 @@ import pytest
 import harness
 from servers import internet  # noqa: F401
 
+
+def reset_signals():
+    """`nohup`, `&` and some CI runners ignore or block signals, and every command would inherit that."""
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
+    # Python ignores these two itself, and restores them for its children.
+    for number in signal.valid_signals() - {signal.SIGPIPE, signal.SIGXFSZ}:
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, signal.SIG_DFL)
+
+
 harness.gain_capabilities()
+reset_signals()
 os.umask(0o022)
 
 
