@@ -58,17 +58,18 @@ static enum status find_files(struct walker *walker, const struct bound_path *fi
 enum status siblings_find(struct siblings *siblings, struct walker *walker, const struct bound_paths *paths,
                           const struct bound_path *path, bool *is_plain, struct error *error)
 {
-    if (!siblings->end || path >= siblings->end) {
-        *siblings = (struct siblings){.first = path, .end = path + 1};
-        while (siblings->end < paths->items + paths->count && are_siblings(path, siblings->end))
-            siblings->end++;
-        size_t count = (size_t)(siblings->end - path);
+    size_t at = (size_t)(path - paths->items);
+    if (at >= siblings->end) {
+        size_t count = 1;
+        while (at + count < paths->count && are_siblings(path, &path[count]))
+            count++;
+        *siblings = (struct siblings){.first = at, .end = at + count};
         if (count >= SHORTEST_ROW) {
             if (!(siblings->plain = arena_allocate(walker->arena, count, sizeof *siblings->plain)))
                 return error_no_memory(error);
             TRY(find_files(walker, path, count, siblings->plain, error));
         }
     }
-    *is_plain = siblings->plain && siblings->plain[path - siblings->first];
+    *is_plain = siblings->plain && siblings->plain[at - siblings->first];
     return STATUS_OK;
 }

@@ -7,8 +7,8 @@
 
 /* Start it zeroed. It holds the answers for the latest row. */
 struct siblings {
-    const struct bound_path *first;
-    const struct bound_path *end;
+    size_t first; /* where the row lies among the paths */
+    size_t end;
     bool *plain; /* for each path of the row; NULL if it is too short to be worth a listing */
 };
 
