@@ -119,7 +119,7 @@ static long admit_tree(const struct call *call, int parent, const char *name, ch
     };
     if (depth > MAX_DEPTH || strlen(path) >= PATH_MAX)
         return -ENAMETOOLONG;
-    AUTO_CLOSE int directory = open_directly(parent, name, O_RDONLY | O_DIRECTORY, 0);
+    AUTO_CLOSE int directory = open_directly(parent, name, O_RDONLY | O_DIRECTORY);
     if (directory < 0)
         return directory == -ENOTDIR || directory == -ENOENT || directory == -ELOOP ? 0 : directory;
     CLEANUP(closedir_pointer) DIR *entries = fdopendir(directory);

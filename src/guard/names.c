@@ -19,7 +19,7 @@ static int open_entry(const struct location *location)
 {
     char name[PATH_MAX];
     snprintf(name, sizeof name, "%.*s", (int)strcspn(location->name, "/"), location->name);
-    return open_directly(location->directory, name[0] ? name : "/", O_PATH | O_NOFOLLOW, 0);
+    return open_directly(location->directory, name[0] ? name : "/", O_PATH | O_NOFOLLOW);
 }
 
 long admit_new_name(const struct call *call, const struct location *location, struct record *record)

@@ -12,6 +12,7 @@
 #include "guard/judge.h"
 #include "guard/resolve.h"
 #include "guard/workers.h"
+#include "system/open.h"
 
 /* open() ignores other bits, where openat2() would refuse them. */
 #define KNOWN_FLAGS                                                                                          \
@@ -48,12 +49,10 @@ static bool must_create(int flags)
     return (flags & O_CREAT) && (flags & O_EXCL);
 }
 
-/* As open_directly(), but like the C library's, and free to wait for a FIFO's peer or a lease. */
+/* May wait for a FIFO's peer or a lease. */
 static int try_open(int directory, const char *name, int flags, mode_t mode)
 {
-    int file = open_directly(directory, name, flags, flags & (O_CREAT | UNNAMED) ? mode : 0);
-    errno = file < 0 ? -file : 0;
-    return file;
+    return open_without_links(directory, name, flags, flags & (O_CREAT | UNNAMED) ? mode : 0);
 }
 
 static int open_name(const struct opening *opening, int directory, const char *name, int flags)
@@ -191,7 +190,7 @@ static int prepare(const struct opening *opening)
 static int check_flags(int flags)
 {
     bool doubtful = (flags & UNNAMED) || ((flags & O_CREAT) && (flags & O_DIRECTORY));
-    return doubtful && open_directly(AT_FDCWD, "", flags, 0) == -EINVAL ? -EINVAL : 0;
+    return doubtful && open_directly(AT_FDCWD, "", flags) == -EINVAL ? -EINVAL : 0;
 }
 
 long handle_open(struct call *call)

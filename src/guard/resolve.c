@@ -3,14 +3,13 @@
 #include "guard/resolve.h"
 
 #include <fcntl.h>
-#include <linux/openat2.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/syscall.h>
 
 #include "base/path.h"
 #include "guard/caller.h"
 #include "guard/judge.h"
+#include "system/open.h"
 
 enum {
     MAX_LINKS = 40, /* as in the kernel */
@@ -32,11 +31,9 @@ void location_release(struct location *location)
     close_descriptor(&location->file);
 }
 
-int open_directly(int directory, const char *path, int flags, mode_t mode)
+int open_directly(int directory, const char *path, int flags)
 {
-    struct open_how how = {
-        .flags = (unsigned)flags | O_CLOEXEC, .mode = mode, .resolve = RESOLVE_NO_SYMLINKS};
-    return (int)outcome_of(syscall(SYS_openat2, directory, path, &how, sizeof how));
+    return (int)outcome_of(open_without_links(directory, path, flags, 0));
 }
 
 int open_start(const struct call *call, int directory, const char *path)
@@ -58,7 +55,7 @@ static int open_until(const struct walk *walk, char *end, int flags)
 {
     char saved = *end;
     *end = '\0';
-    int file = open_directly(walk->location->directory, walk->rest, O_PATH | flags, 0);
+    int file = open_directly(walk->location->directory, walk->rest, O_PATH | flags);
     *end = saved;
     return file;
 }
@@ -266,7 +263,7 @@ static int take_last(struct walk *walk)
         return name_place(walk);
 
     bool follows = walk->reach != REACH_LINK || *end;
-    int file = open_directly(location->directory, location->name, O_PATH | (follows ? 0 : O_NOFOLLOW), 0);
+    int file = open_directly(location->directory, location->name, O_PATH | (follows ? 0 : O_NOFOLLOW));
     if (file == -ELOOP || (file == -EACCES && follows && is_on_procfs(location->directory)))
         return follow(walk, end, file);
     bool is_dots = end - walk->rest <= 2 && walk->rest + strspn(walk->rest, ".") == end;

@@ -32,8 +32,8 @@ void location_release(struct location *location);
 /* Finds the path of a name again, in case its directory has moved. */
 int location_refresh(const struct call *call, struct location *location) MUST_USE;
 
-/* As openat(), but fails with ELOOP rather than follow any link. Returns a negated errno. */
-int open_directly(int directory, const char *path, int flags, mode_t mode) MUST_USE;
+/* As open_without_links(), but a failure is a negated errno. */
+int open_directly(int directory, const char *path, int flags) MUST_USE;
 
 /* Returns the directory that `path` starts from. */
 int open_start(const struct call *call, int directory, const char *path) MUST_USE;

@@ -81,7 +81,7 @@ static void forget_removed_sockets(struct guard *guard)
 
 static int remember_socket(struct guard *guard, const struct location *location)
 {
-    AUTO_CLOSE int file = open_directly(location->directory, location->name, O_PATH | O_NOFOLLOW, 0);
+    AUTO_CLOSE int file = open_directly(location->directory, location->name, O_PATH | O_NOFOLLOW);
     struct stat status;
     if (file < 0 || fstat(file, &status) < 0)
         return file == -ENOENT ? 0 : -ENOMEM;
@@ -113,7 +113,7 @@ static long bind_path(const struct call *call, int socket, struct endpoint *endp
         failure = admit_new_name(call, &location, &record);
     if (failure)
         return failure == -EEXIST ? -EADDRINUSE : failure;
-    AUTO_CLOSE int taken = open_directly(location.directory, location.name, O_PATH | O_NOFOLLOW, 0);
+    AUTO_CLOSE int taken = open_directly(location.directory, location.name, O_PATH | O_NOFOLLOW);
     if (taken >= 0)
         return -EADDRINUSE;
 

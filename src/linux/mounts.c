@@ -1,11 +1,11 @@
 #include "linux/mounts.h"
 
 #include <fcntl.h>
-#include <linux/openat2.h>
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
+
+#include "system/open.h"
 
 enum {
     INERT = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV
@@ -27,12 +27,6 @@ static const struct step common_steps[SPARE_MOUNT_COUNT] = {
     {STEP_DEVICE, "/dev/urandom", .source = "/dev/urandom"},
     {STEP_DEVICE, "/dev/tty", .source = "/dev/tty"},
 };
-
-int open_without_links(int directory, const char *path, int flags)
-{
-    struct open_how how = {.flags = (unsigned)flags | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
-    return (int)syscall(SYS_openat2, directory, path, &how, sizeof how);
-}
 
 /* Closes `descriptor` and returns `result`. AUTO_CLOSE would write errno back after a success too, over
  * whatever the launcher has put there meanwhile. */
@@ -82,7 +76,7 @@ static int clone_host(const struct step *step)
     /* A device on a read-only mount can still be written, but its mode cannot be changed. */
     unsigned attributes = step->kind == STEP_DEVICE ? MOUNT_ATTR_NOSUID : INERT;
     attributes |= step->writable ? 0 : MOUNT_ATTR_RDONLY;
-    int source = open_without_links(AT_FDCWD, step->source, O_PATH);
+    int source = open_without_links(AT_FDCWD, step->source, O_PATH, 0);
     return source < 0 ? -1 : close_after(source, clone_tree(source, attributes));
 }
 

@@ -4,7 +4,6 @@
 
 #include "linux/view.h"
 
-int open_without_links(int directory, const char *path, int flags) MUST_USE;
 /* A read-only mount of an open file. */
 int mount_of_file(int file) MUST_USE;
 

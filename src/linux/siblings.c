@@ -1,75 +1,185 @@
+/* Whatever fails here, or is in doubt, leaves paths to be walked, which is only slower. */
 #include "linux/siblings.h"
 
 #include <dirent.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <stdalign.h>
 #include <string.h>
+#include <sys/vfs.h>
 
 #include "base/cleanup.h"
-#include "base/path.h"
 #include "policy/trie.h"
+#include "system/open.h"
 
 enum {
-    SHORTEST_ROW = 10,
+    FEWEST_PATHS = 256, /* the built-in denies alone gain nothing: a home directory is slow to list */
+    FEWEST_SIBLINGS = 6,
     ENTRIES_FOR_EACH_PATH = 4, /* what lies further on in a large directory is asked for by name */
+    BATCH_BYTES = 8192,
 };
 
-DEFINE_CLEANUP(DIR *, closedir)
+/* Denies that follow each other and share a directory. */
+struct row {
+    const struct bound_path *paths;
+    mode_t *types;
+    size_t count;
+    size_t name_start; /* in each anchor */
+};
 
-static const char *name_of(const struct bound_path *path)
+struct rows {
+    LIST_OF(struct row);
+};
+
+struct listing {
+    int directory;
+    struct trie_node *files;
+    struct trie_node *directories;
+    bool has_others; /* links, or what might be one */
+};
+
+static bool is_in_row(const struct row *row, const char *anchor)
 {
-    return strrchr(path->anchor, '/') + 1;
+    return strncmp(row->paths->anchor, anchor, row->name_start) == 0 &&
+           !strchr(anchor + row->name_start, '/');
 }
 
-static bool are_siblings(const struct bound_path *first, const struct bound_path *other)
+static bool find_rows(const struct bound_paths *paths, mode_t *types, struct arena *arena, struct rows *rows)
 {
-    size_t length = (size_t)(name_of(first) - first->anchor);
-    return strncmp(first->anchor, other->anchor, length) == 0 && !strchr(other->anchor + length, '/');
-}
-
-/* Sets `plain` for each of `count` paths from `first` on. One that is missed for any reason is only slower.
- */
-static enum status find_files(struct walker *walker, const struct bound_path *first, size_t count,
-                              bool *plain, struct error *error)
-{
-    const char *directory = path_parent(walker->arena, first->anchor);
-    if (!directory)
-        return error_no_memory(error);
-    struct walk_result walked;
-    TRY(walk(walker, directory, &walked, error));
-    CLEANUP(closedir_pointer) DIR *stream = walked.links.count == 0 ? opendir(directory) : NULL;
-    if (!stream)
-        return STATUS_OK;
-
-    AUTO_ARENA struct arena arena = {0};
-    struct trie_node *files = trie_new_root(&arena);
-    if (!files)
-        return error_no_memory(error);
-    size_t most = count * ENTRIES_FOR_EACH_PATH;
-    for (const struct dirent *entry; most-- > 0 && (entry = readdir(stream));)
-        if (entry->d_type == DT_REG &&
-            !trie_add(&arena, files, TAG_LITERAL, entry->d_name, strlen(entry->d_name)))
-            return error_no_memory(error);
-    for (size_t i = 0; i < count; i++) {
-        const char *name = name_of(&first[i]);
-        plain[i] = trie_find(files, TAG_LITERAL, name, strlen(name)) != NULL;
-    }
-    return STATUS_OK;
-}
-
-enum status siblings_find(struct siblings *siblings, struct walker *walker, const struct bound_paths *paths,
-                          const struct bound_path *path, bool *is_plain, struct error *error)
-{
-    size_t at = (size_t)(path - paths->items);
-    if (at >= siblings->end) {
-        size_t count = 1;
-        while (at + count < paths->count && are_siblings(path, &path[count]))
-            count++;
-        *siblings = (struct siblings){.first = at, .end = at + count};
-        if (count >= SHORTEST_ROW) {
-            if (!(siblings->plain = arena_allocate(walker->arena, count, sizeof *siblings->plain)))
-                return error_no_memory(error);
-            TRY(find_files(walker, path, count, siblings->plain, error));
+    struct row *last = NULL;
+    FOR_EACH(path, paths) {
+        if (rule_field(path->rule->source.kind)->effect != EFFECT_DENY || strcmp(path->anchor, "/") == 0) {
+            last = NULL;
+        } else if (last && is_in_row(last, path->anchor)) {
+            last->count++;
+        } else {
+            size_t name_start = (size_t)(strrchr(path->anchor, '/') + 1 - path->anchor);
+            if (!LIST_APPEND(arena, rows, (struct row){path, &types[path - paths->items], 1, name_start}))
+                return false;
+            last = &rows->items[rows->count - 1];
         }
     }
-    *is_plain = siblings->plain && siblings->plain[at - siblings->first];
+    return true;
+}
+
+static int compare_directories(const void *left_row, const void *right_row)
+{
+    const struct row *left = left_row;
+    const struct row *right = right_row;
+    if (left->name_start != right->name_start)
+        return left->name_start < right->name_start ? -1 : 1;
+    return memcmp(left->paths->anchor, right->paths->anchor, left->name_start);
+}
+
+/* Reads about `most` entries, or up to a batch so short that it is probably the last. */
+static bool read_entries(struct listing *listing, size_t most, struct arena *arena)
+{
+    alignas(struct dirent64) char batch[BATCH_BYTES];
+    ssize_t length = BATCH_BYTES;
+    for (size_t count = 0; count < most && length > BATCH_BYTES / 2;) {
+        length = getdents64(listing->directory, batch, sizeof batch);
+        listing->has_others |= length < 0;
+        for (ssize_t at = 0; at < length; count++) {
+            const struct dirent64 *entry = (const struct dirent64 *)(batch + at);
+            at += entry->d_reclen;
+            struct trie_node *names = entry->d_type == DT_REG ? listing->files : listing->directories;
+            if (entry->d_type != DT_REG && entry->d_type != DT_DIR)
+                listing->has_others = true;
+            else if (!trie_add(arena, names, TAG_LITERAL, entry->d_name, strlen(entry->d_name)))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* A name that is not listed may still be a link: under another spelling, where case is ignored, or one that
+ * is made on demand, as by autofs. */
+static bool shows_what_is_missing(const struct listing *listing)
+{
+    static const long plain[] = {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,
+                                 F2FS_SUPER_MAGIC, TMPFS_MAGIC,     OVERLAYFS_SUPER_MAGIC};
+    struct dirent64 next;
+    struct statfs system;
+    if (listing->has_others || getdents64(listing->directory, &next, sizeof next) != 0 ||
+        fstatfs(listing->directory, &system) < 0)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(plain); i++)
+        if (system.f_type == plain[i])
+            return true;
+    return false;
+}
+
+/* Returns whether every path was listed. */
+static bool mark_listed(const struct rows *rows, const struct listing *listing)
+{
+    bool all = true;
+    FOR_EACH(row, rows) {
+        for (size_t i = 0; i < row->count; i++) {
+            const char *name = row->paths[i].anchor + row->name_start;
+            size_t length = strlen(name);
+            if (trie_find(listing->files, TAG_LITERAL, name, length))
+                row->types[i] = S_IFREG;
+            else if (trie_find(listing->directories, TAG_LITERAL, name, length))
+                row->types[i] = S_IFDIR;
+            else
+                all = false;
+        }
+    }
+    return all;
+}
+
+static void mark_rest_missing(const struct rows *rows)
+{
+    FOR_EACH(row, rows)
+        for (size_t i = 0; i < row->count; i++)
+            if (row->types[i] == TYPE_NOT_FOUND_OUT)
+                row->types[i] = 0;
+}
+
+/* `rows` hold `count` paths of one directory. Returns false when memory runs out. */
+static bool list_directory(const struct rows *rows, size_t count)
+{
+    AUTO_ARENA struct arena arena = {0};
+    /* With the dot, a directory that may be listed but not entered is refused, as it is to a walk. */
+    const char *path =
+        arena_format(&arena, "%.*s.", (int)rows->items->name_start, rows->items->paths->anchor);
+    struct listing listing = {.files = trie_new_root(&arena), .directories = trie_new_root(&arena)};
+    if (!path || !listing.files || !listing.directories)
+        return false;
+    AUTO_CLOSE int directory = open_without_links(AT_FDCWD, path, O_RDONLY | O_DIRECTORY, 0);
+    if (directory < 0) {
+        if (errno == ENOENT)
+            mark_rest_missing(rows);
+        return true;
+    }
+    listing.directory = directory;
+    if (!read_entries(&listing, count * ENTRIES_FOR_EACH_PATH, &arena))
+        return false;
+    if (!mark_listed(rows, &listing) && shows_what_is_missing(&listing))
+        mark_rest_missing(rows);
+    return true;
+}
+
+enum status siblings_find_types(const struct bound_paths *paths, struct arena *arena, mode_t **types,
+                                struct error *error)
+{
+    if (!(*types = arena_allocate(arena, paths->count, sizeof **types)))
+        return error_no_memory(error);
+    for (size_t i = 0; i < paths->count; i++)
+        (*types)[i] = TYPE_NOT_FOUND_OUT;
+    AUTO_ARENA struct arena scratch = {0};
+    struct rows rows = {0};
+    if (paths->count >= FEWEST_PATHS && !find_rows(paths, *types, &scratch, &rows))
+        return error_no_memory(error);
+    if (rows.count > 0)
+        qsort(rows.items, rows.count, sizeof *rows.items, compare_directories);
+    for (size_t next = 0; next < rows.count;) {
+        struct rows together = {.items = &rows.items[next]};
+        size_t count = 0;
+        for (; next < rows.count && compare_directories(together.items, &rows.items[next]) == 0; next++)
+            count += together.items[together.count++].count;
+        if (count >= FEWEST_SIBLINGS && !list_directory(&together, count))
+            return error_no_memory(error);
+    }
     return STATUS_OK;
 }

@@ -10,6 +10,7 @@
 
 #include "linux/mounts.h"
 #include "system/file.h"
+#include "system/open.h"
 
 struct builder {
     const struct landlock *landlock;
@@ -60,7 +61,7 @@ static const char *enter_parent(struct builder *builder, const char *path)
         char relative[PATH_MAX + 1] = ".";
         *(char *)mempcpy(relative + 1, path, length) = '\0';
         close_descriptor(&builder->parent);
-        builder->parent = open_without_links(builder->root, relative, O_PATH | O_DIRECTORY);
+        builder->parent = open_without_links(builder->root, relative, O_PATH | O_DIRECTORY, 0);
         builder->parent_path = path;
         builder->parent_length = length;
     }

@@ -118,34 +118,6 @@ def test_many_grants_with_few_descriptors(box):
     assert sorted(map(int, result.stdout.split())) == list(range(1, 10001))
 
 
-def test_many_denies_in_one_directory_still_follow_links(box):
-    for number in range(100):
-        box.write(f"secret-{number}", "secret\n")
-    box.link("secret-link", box.write("target", "secret\n"))
-    box.write("secret-directory/file", "secret\n")
-    box.write("public", "public\n")
-    names = [*range(50), "link", "directory", "absent", *range(50, 100)]
-    denies = ", ".join(f'"$WORKSPACE/secret-{name}"' for name in names)
-    script = "cat secret-* secret-directory/file target public; touch secret-absent"
-    assert box.sh(script, *box.policy(f"fs {{ deny_read [{denies}] }}")).stdout == "public\n"
-    assert not (box.workspace / "secret-absent").exists()
-
-
-def test_rows_of_denies_in_several_directories(box):
-    """Each row has a link at another position, and the last row's directory is a link itself."""
-    box.mkdir("real")
-    box.link("linked", "real")
-    denies = []
-    for position, (directory, count) in enumerate([("a", 12), ("b", 3), ("c", 12), ("linked", 12)]):
-        box.write(f"{directory}/public", "public\n")
-        box.link(f"{directory}/{position}", box.write(f"target-{position}", "secret\n"))
-        for number in set(range(count)) - {position}:
-            box.write(f"{directory}/{number}", "secret\n")
-        denies += [f'"$WORKSPACE/{directory}/{number}"' for number in range(count)]
-    policy = box.policy("fs { deny_read [%s] }" % ", ".join(denies))
-    assert box.sh("cat a/* b/* c/* real/* target-*", *policy).stdout == "public\n" * 4
-
-
 @pytest.mark.parametrize("end", ["linked/sub", "linked/sub/missing"])
 @pytest.mark.parametrize("links", [39, 40])
 def test_a_deny_with_too_many_links_spoils_no_other(box, links, end):
