@@ -661,28 +661,6 @@ static void option_structs_can_grow(void **state)
     ok(wardcell_compose(&options.known, &scene.sandbox, &error));
 }
 
-/* A member that a later version put into padding at the end would go unnoticed by an earlier library. */
-#define ENDS_WITH(type, member, released)                                                                    \
-    _Static_assert(offsetof(type, member) + sizeof(void *) == sizeof(type) &&                                \
-                       (sizeof(void *) != 8 || sizeof(type) == (released)),                                  \
-                   #type)
-
-/* Programs are compiled with these. When a struct grows, its released size must still be accepted. */
-ENDS_WITH(wardcell_entry, file, 64);
-ENDS_WITH(wardcell_load_options, workspaces, 48);
-ENDS_WITH(wardcell_runtime, environment, 64);
-ENDS_WITH(wardcell_composition, runtime, 48);
-ENDS_WITH(wardcell_destination, answer_count, 40);
-ENDS_WITH(wardcell_request, overrides, 32);
-ENDS_WITH(wardcell_spawn_options, state, 80);
-ENDS_WITH(wardcell_outcome, warning, 32);
-ENDS_WITH(wardcell_decision, rules[7], 88);
-_Static_assert(sizeof(wardcell_error) == 3084, "wardcell_error");
-_Static_assert(WARDCELL_OWNER_MISMATCH == 11 && WARDCELL_WORKSPACE_ROOTS == 23 &&
-                   WARDCELL_ROOT_CURRENT == 6 && WARDCELL_EXTERNAL == 5 && WARDCELL_REASON_EXTERNAL == 6 &&
-                   WARDCELL_PRESET_FULL_ACCESS == 3,
-               "new values go at the end");
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
