@@ -13,13 +13,20 @@ import time
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[1]
+BUILD = Path(os.environ.get("WARDCELL_BUILD", SOURCE / "build")).resolve()
 FILE_COUNT = 8000
 JOBS = {
     "compile": "for f in src/base/*.c src/system/*.c; do cc -O2 -D_GNU_SOURCE -Isrc -c $f -o out/x.o; done",
     "grep -r": "grep -r absent-word tree || test $? = 1",
     "tar x": "tar xf tree.tar -C out --no-same-owner --no-same-permissions",  # as for an ordinary user
 }
-POLICIES: dict[str, list[str]] = {"default": [], "**/.env": ["-f", "./deny.sbx"]}
+LAUNCHERS: dict[str, list[str]] = {
+    "outside": [],
+    "default": [f"{BUILD}/wardcell", "run", "--"],
+    "floor, changes": [f"{BUILD}/bench/relay", "changes"],
+    "**/.env": [f"{BUILD}/wardcell", "run", "-f", "./deny.sbx", "--"],
+    "floor, reads": [f"{BUILD}/bench/relay", "reads"],
+}
 
 
 def prepare(workspace: Path) -> None:
@@ -49,12 +56,10 @@ def measure(workspace: Path, command: list[str]) -> float:
     return time.perf_counter() - start
 
 
-def compare(workspace: Path, wardcell: Path, job: str, rounds: int) -> None:
-    launchers: dict[str, list[str]] = {"outside": []}
-    launchers |= {name: [str(wardcell), "run", *options, "--"] for name, options in POLICIES.items()}
-    times: dict[str, list[float]] = {name: [] for name in launchers}
+def compare(workspace: Path, job: str, rounds: int) -> None:
+    times: dict[str, list[float]] = {name: [] for name in LAUNCHERS}
     for _ in range(rounds):
-        for name, launcher in launchers.items():
+        for name, launcher in LAUNCHERS.items():
             times[name].append(measure(workspace, [*launcher, "sh", "-ec", JOBS[job]]))
     medians = {name: statistics.median(values) for name, values in times.items()}
     cells = [f"{median * 1000:8.1f} ms {median / medians['outside']:5.2f}x" for median in medians.values()]
@@ -63,16 +68,15 @@ def compare(workspace: Path, wardcell: Path, job: str, rounds: int) -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--wardcell", type=Path, default=SOURCE / "build/wardcell")
     parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument("--job", choices=JOBS, action="append")
     options = parser.parse_args(arguments or [])
     with tempfile.TemporaryDirectory(prefix="wardcell-bench-", dir="/var/tmp") as directory:
         workspace = Path(directory) / "project"
         prepare(workspace)
-        print(f"{'':10}", *(f"{name:>18}" for name in ["outside", *POLICIES]), sep="  ")
+        print(f"{'':10}", *(f"{name:>18}" for name in LAUNCHERS), sep="  ")
         for job in options.job or JOBS:
-            compare(workspace, options.wardcell.resolve(), job, options.rounds)
+            compare(workspace, job, options.rounds)
 
 
 if __name__ == "__main__":

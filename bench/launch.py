@@ -1,5 +1,6 @@
 """Launch time against bubblewrap, the memory of a running sandbox, and how loading a policy scales."""
 import os
+import random
 import re
 import statistics
 import subprocess
@@ -30,16 +31,18 @@ def write_fragment(path: Path, field: str, entries: list[str]) -> list[str]:
     return ["-f", str(path)]
 
 
-def deny_new_files(fragment: Path, names: list[str]) -> list[str]:
+def deny_files(scratch: Path, top: str, directories: int, present: bool = True) -> list[str]:
+    """Denies 1,000 files, in no order, that are dealt out to directories below `top`."""
+    names = [f"{top}/{number % directories}/key-{number}" for number in range(1000)]
+    random.Random(1).shuffle(names)
     for name in names:
-        Path(name).parent.mkdir(exist_ok=True)
-        Path(name).write_text("dummy\n")
-    return write_fragment(fragment, "deny_read", [f"$WORKSPACE/{name}" for name in names])
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        if present:
+            Path(name).write_text("dummy\n")
+    return write_fragment(scratch / f"{top}.sbx", "deny_read", [f"$WORKSPACE/{name}" for name in names])
 
 
 def launches(scratch: Path) -> None:
-    together = deny_new_files(scratch / "together.sbx", [f"secret-{number}" for number in range(1000)])
-    apart = deny_new_files(scratch / "apart.sbx", [f"{number // 10}/key-{number}" for number in range(1000)])
     here = os.getcwd()
     commands = {
         "bubblewrap, four mounts": [
@@ -65,8 +68,10 @@ def launches(scratch: Path) -> None:
         "clone and exec (the floor)": [str(BUILD / "bench/floor")],
         "default profile": [WARDCELL, "run", "--"],
         "with an HTTPS rule": [WARDCELL, "run", *HTTPS, "--"],
-        "with 1,000 denies": [WARDCELL, "run", *together, "--"],
-        "the same, in 100 directories": [WARDCELL, "run", *apart, "--"],
+        "1,000 denies in one directory": [WARDCELL, "run", *deny_files(scratch, "one", 1), "--"],
+        "the same, of absent files": [WARDCELL, "run", *deny_files(scratch, "none", 1, present=False), "--"],
+        "in 100 directories": [WARDCELL, "run", *deny_files(scratch, "some", 100), "--"],
+        "in 1,000 directories": [WARDCELL, "run", *deny_files(scratch, "all", 1000), "--"],
     }
     times: dict[str, list[float]] = {name: [] for name in commands}
     for _ in range(LAUNCHES):
