@@ -119,6 +119,7 @@ static const int allowed_calls[] = {
     SCMP_SYS(statx),
     SCMP_SYS(sysinfo),
     SCMP_SYS(time),
+    SCMP_SYS(timerfd_settime),
     SCMP_SYS(uname),
     SCMP_SYS(write),
     SCMP_SYS(writev),

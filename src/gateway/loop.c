@@ -64,6 +64,18 @@ static void on_control(int descriptor, short what, void *state)
         event_base_loopbreak(loop->events);
 }
 
+/* libevent's default clock ticks every few milliseconds, which is longer than a tunnel waits for a batch. */
+static struct event_base *new_precise_events(void)
+{
+    struct event_config *config = event_config_new();
+    if (!config)
+        return NULL;
+    event_config_set_flag(config, EVENT_BASE_FLAG_PRECISE_TIMER);
+    struct event_base *events = event_base_new_with_config(config);
+    event_config_free(config);
+    return events;
+}
+
 enum status loop_open(struct loop *loop, struct error *error)
 {
     struct rlimit files;
@@ -72,7 +84,7 @@ enum status loop_open(struct loop *loop, struct error *error)
         return error_system(error, "cannot raise the gateway's limit on open files");
     rlim_t spare = files.rlim_max / 2 < SPARE_DESCRIPTORS ? files.rlim_max / 2 : SPARE_DESCRIPTORS;
     rlim_t room = (files.rlim_max - spare) / DESCRIPTORS_EACH;
-    *loop = (struct loop){.events = event_base_new(),
+    *loop = (struct loop){.events = new_precise_events(),
                           .connection_limit = room < MAX_CONNECTIONS ? room : MAX_CONNECTIONS};
     if (!loop->events ||
         !(loop->control = watch(loop->events, DESCRIPTOR_CONTROL, EV_READ, NULL, on_control, loop)))

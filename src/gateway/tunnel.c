@@ -6,19 +6,20 @@
 #include <fcntl.h>
 #include <netinet/tcp.h>
 #include <string.h>
+#include <sys/ioctl.h>
 
 #include "base/cleanup.h"
 #include "network/sockets.h"
 
 enum {
-    PIPE_SIZE = 512 * 1024,
-    BULK_BYTES = 8 * 1024 * 1024,
-    BATCH_BYTES = 256 * 1024,
+    PIPE_SIZE = 1024 * 1024,
+    BULK_BYTES = 2 * 1024 * 1024,
+    BACKLOG_BYTES = 128 * 1024,
 };
 
 static const struct timeval flush_limit = {.tv_sec = 5};
 
-static const struct timeval batch_limit = {.tv_usec = 1000};
+static const struct timeval batch_interval = {.tv_usec = 600};
 
 struct flow {
     struct tunnel *tunnel;
@@ -145,28 +146,31 @@ static void finish(struct tunnel *tunnel)
 
 static bool wait_for(struct event *wanted, struct event *other, const struct timeval *timeout)
 {
-    return event_pending(wanted, EV_READ | EV_WRITE, NULL) ||
+    return event_pending(wanted, EV_READ | EV_WRITE | EV_TIMEOUT, NULL) ||
            (event_del(other) == 0 && event_add(wanted, timeout) == 0);
 }
 
 static void on_ready(int descriptor, short what, void *state);
 
-/* Waking for each segment of a fast download costs more than moving it, so a long streak is read in batches.
- */
+static bool has_backlog(const struct flow *flow)
+{
+    int unread;
+    return ioctl(flow->source, FIONREAD, &unread) < 0 || unread >= BACKLOG_BYTES;
+}
+
+/* Waking for each segment of a fast download costs more than moving it, so a long streak is read by the clock
+ * while that keeps up. SO_RCVLOWAT would do the same, but makes the kernel acknowledge at once. */
 static bool wait_to_read(struct flow *flow)
 {
-    bool batching = flow->streak >= BULK_BYTES;
+    bool batching = flow->streak >= BULK_BYTES && !has_backlog(flow);
     if (batching != flow->batching) {
         flow->batching = batching;
-        /* A persistent event remembers its timeout until it is assigned anew. */
         if (event_del(flow->readable) < 0 ||
             event_assign(flow->readable, flow->tunnel->shared->loop->events, flow->source,
-                         EV_READ | EV_PERSIST, on_ready, flow) < 0 ||
-            setsockopt(flow->source, SOL_SOCKET, SO_RCVLOWAT, &(int){batching ? BATCH_BYTES : 1},
-                       sizeof(int)) < 0)
+                         batching ? EV_PERSIST : EV_READ | EV_PERSIST, on_ready, flow) < 0)
             return false;
     }
-    return wait_for(flow->readable, flow->writable, batching ? &batch_limit : NULL);
+    return wait_for(flow->readable, flow->writable, batching ? &batch_interval : NULL);
 }
 
 static void on_ready(int descriptor, short what, void *state)

@@ -4,7 +4,7 @@
 #include "gateway/loop.h"
 
 enum {
-    TUNNEL_PIPES = 16
+    TUNNEL_PIPES = 8
 };
 
 /* Shared by the tunnels of one loop, and zeroed but for `loop` at first. */
