@@ -101,8 +101,9 @@ def memory() -> None:
     ]
     for name, options, first in cases:
         script = f"touch file && {first} >/dev/null && echo ready; read line"
+        # Wardcell's processes cannot be inspected, except by the owner of the user namespace they started in.
         with subprocess.Popen(
-            [WARDCELL, "run", *options, "--", "sh", "-c", script],
+            ["unshare", "--map-current-user", WARDCELL, "run", *options, "--", "sh", "-c", script],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
         ) as run:
