@@ -4,7 +4,9 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <mntent.h>
 #include <stdalign.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/vfs.h>
 
@@ -17,7 +19,10 @@ enum {
     FEWEST_SIBLINGS = 6,
     ENTRIES_FOR_EACH_PATH = 4, /* what lies further on in a large directory is asked for by name */
     BATCH_BYTES = 8192,
+    MOUNT_LINE_BYTES = 10 * PATH_MAX, /* holds a source and a mount point with every byte escaped */
 };
+
+DEFINE_CLEANUP(FILE *, endmntent)
 
 /* Denies that follow each other and share a directory. */
 struct row {
@@ -35,7 +40,7 @@ struct listing {
     int directory;
     struct trie_node *files;
     struct trie_node *directories;
-    bool has_others; /* links, or what might be one */
+    bool has_others; /* than plain files */
 };
 
 static bool is_in_row(const struct row *row, const char *anchor)
@@ -82,18 +87,20 @@ static bool read_entries(struct listing *listing, size_t most, struct arena *are
         for (ssize_t at = 0; at < length; count++) {
             const struct dirent64 *entry = (const struct dirent64 *)(batch + at);
             at += entry->d_reclen;
+            if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
+                continue;
+            listing->has_others |= entry->d_type != DT_REG;
             struct trie_node *names = entry->d_type == DT_REG ? listing->files : listing->directories;
-            if (entry->d_type != DT_REG && entry->d_type != DT_DIR)
-                listing->has_others = true;
-            else if (!trie_add(arena, names, TAG_LITERAL, entry->d_name, strlen(entry->d_name)))
+            if ((entry->d_type == DT_REG || entry->d_type == DT_DIR) &&
+                !trie_add(arena, names, TAG_LITERAL, entry->d_name, strlen(entry->d_name)))
                 return false;
         }
     }
     return true;
 }
 
-/* A name that is not listed may still be a link: under another spelling, where case is ignored, or one that
- * is made on demand, as by autofs. */
+/* A name that is not listed may still be a link or a directory: under another spelling, where case is
+ * ignored, or one that is made on demand, as by autofs. */
 static bool shows_what_is_missing(const struct listing *listing)
 {
     static const long plain[] = {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,
@@ -160,6 +167,22 @@ static bool list_directory(const struct rows *rows, size_t count)
     return true;
 }
 
+/* A listing gives the type of what a mount covers, and a link can be mounted over a plain file. Returns the
+ * directories that hold a mount point, each with its closing slash, or NULL if they cannot be found. */
+static const struct trie_node *find_holders_of_mounts(struct arena *arena)
+{
+    CLEANUP(endmntent_pointer) FILE *mounts = setmntent("/proc/self/mounts", "re");
+    struct trie_node *holders = trie_new_root(arena);
+    char line[MOUNT_LINE_BYTES];
+    for (struct mntent entry; mounts && getmntent_r(mounts, &entry, line, sizeof line);) {
+        const char *slash = strrchr(entry.mnt_dir, '/');
+        if (!slash ||
+            !trie_add(arena, holders, TAG_LITERAL, entry.mnt_dir, (size_t)(slash + 1 - entry.mnt_dir)))
+            return NULL;
+    }
+    return mounts && !ferror(mounts) ? holders : NULL;
+}
+
 enum status siblings_find_types(const struct bound_paths *paths, struct arena *arena, mode_t **types,
                                 struct error *error)
 {
@@ -171,14 +194,19 @@ enum status siblings_find_types(const struct bound_paths *paths, struct arena *a
     struct rows rows = {0};
     if (paths->count >= FEWEST_PATHS && !find_rows(paths, *types, &scratch, &rows))
         return error_no_memory(error);
-    if (rows.count > 0)
-        qsort(rows.items, rows.count, sizeof *rows.items, compare_directories);
+    const struct trie_node *holders = rows.count > 0 ? find_holders_of_mounts(&scratch) : NULL;
+    if (!holders)
+        return STATUS_OK;
+    qsort(rows.items, rows.count, sizeof *rows.items, compare_directories);
     for (size_t next = 0; next < rows.count;) {
         struct rows together = {.items = &rows.items[next]};
         size_t count = 0;
         for (; next < rows.count && compare_directories(together.items, &rows.items[next]) == 0; next++)
             count += together.items[together.count++].count;
-        if (count >= FEWEST_SIBLINGS && !list_directory(&together, count))
+        if (count < FEWEST_SIBLINGS ||
+            trie_find(holders, TAG_LITERAL, together.items->paths->anchor, together.items->name_start))
+            continue;
+        if (!list_directory(&together, count))
             return error_no_memory(error);
     }
     return STATUS_OK;

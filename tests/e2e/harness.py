@@ -42,6 +42,15 @@ def mount(source, target, kind=None, flags=MS_BIND, options=None):
     checked(libc.mount(encode(source), encode(target), encode(kind), ctypes.c_ulong(flags), encode(options)))
 
 
+def mount_link(link, target):
+    """Mounts the link itself, which mount() would follow."""
+    open_tree, move_mount, at_fdcwd, clone_unfollowed, from_descriptor = 428, 429, -100, 0x101, 4
+    tree = libc.syscall(open_tree, at_fdcwd, bytes(link), clone_unfollowed)
+    checked(tree)
+    checked(libc.syscall(move_mount, tree, b"", at_fdcwd, bytes(target), from_descriptor))
+    os.close(tree)
+
+
 def gain_capabilities():
     """Lets an ordinary user's test run make namespaces and mounts, and lets its children do so too."""
     if "CapEff:\t0000000000000000" not in Path("/proc/self/status").read_text():

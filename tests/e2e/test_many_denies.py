@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from harness import mount
+from harness import mount, mount_link
 
 pytestmark = pytest.mark.every_setup
 
@@ -20,9 +20,9 @@ def test_many_denies_in_one_directory_still_follow_links(box):
     box.write("secret-directory/file", "secret\n")
     box.write("public", "public\n")
     names = [f"secret-{name}" for name in [*range(50), "link", "directory", "absent", *range(50, 100)]]
-    script = "cat secret-* secret-directory/file target public; touch secret-absent"
+    script = "cat secret-* secret-directory/file target public; touch secret-absent public-absent"
     assert box.sh(script, *deny(box, names)).stdout == "public\n"
-    assert not (box.workspace / "secret-absent").exists()
+    assert not (box.workspace / "secret-absent").exists() and (box.workspace / "public-absent").exists()
 
 
 @pytest.mark.parametrize("shuffled", [False, True])
@@ -53,6 +53,13 @@ def test_a_link_deep_in_a_large_directory_is_not_taken_for_missing(box):
     assert box.sh("cat target large/0", *deny(box, names)).stdout == "public\n"
 
 
+def test_a_link_that_is_mounted_over_a_file_is_followed(box):
+    mount_link(box.link("link", box.write("target", "secret\n")), box.write("odd name/file"))
+    box.write("public", "public\n")
+    names = ["odd name/file", *(f"odd name/absent-{number}" for number in range(6))]
+    assert box.sh("cat target public", *deny(box, names)).stdout == "public\n"
+
+
 def test_a_listed_directory_is_mounted_read_only_too(box):
     box.mkdir("some/denied")
     box.mkdir("some/allowed")
@@ -70,19 +77,25 @@ def test_a_directory_that_may_only_be_listed_or_only_be_entered(box, mode):
     names = ["odd/directory", "odd/link", *(f"odd/absent-{number}" for number in range(6))]
     few = box.policy('fs { deny_read ["$WORKSPACE/odd/directory", "$WORKSPACE/odd/link"] }')
     expected = "public\ntarget\n" if mode == 0o444 and box.uid != 0 else "public\n"
-    results = [box.sh("cat public target", *policy).stdout for policy in (few, deny(box, names))]
+    if expected == "public\n":
+        expected += "mounted\n"
+    script = "cat public target; grep -q odd/directory /proc/self/mountinfo && echo mounted"
+    results = [box.sh(script, *policy).stdout for policy in (few, deny(box, names))]
     (box.workspace / "odd").chmod(0o755)
     assert results == [expected, expected]
 
 
 def test_only_names_in_doubt_are_asked_for(box):
     mount("tree", box.mkdir("tree"), "tmpfs", 0)
+    mount("unknown", box.mkdir("unknown"), "ramfs", 0)
+    doubtful = ["tree/with-link", "tree/with-directory", "unknown/plain"]
     names = []
     for number in range(6):
-        for directory in ("tree/plain", "tree/with-link"):
+        for directory in ("tree/plain", *doubtful):
             box.write(f"{directory}/present-{number}")
             names += [f"{directory}/present-{number}", f"{directory}/absent-{number}"]
     box.link("tree/with-link/link", "nowhere")
+    box.mkdir("tree/with-directory/ABSENT-0")
     trace = box.host("strace", box.executable, "run", *deny(box, names), "--", "true").stderr
     asked = {name for name in names if f'{box.workspace}/{name}"' in trace}
-    assert asked == {f"tree/with-link/absent-{number}" for number in range(6)}
+    assert asked == {f"{directory}/absent-{number}" for directory in doubtful for number in range(6)}
