@@ -15,6 +15,7 @@ enum {
     PIPE_SIZE = 1024 * 1024,
     BULK_BYTES = 2 * 1024 * 1024,
     BACKLOG_BYTES = 128 * 1024,
+    ROOMY_BYTES = 1024 * 1024, /* a smaller receive buffer could fill between two batches */
 };
 
 static const struct timeval flush_limit = {.tv_sec = 5};
@@ -152,17 +153,19 @@ static bool wait_for(struct event *wanted, struct event *other, const struct tim
 
 static void on_ready(int descriptor, short what, void *state);
 
-static bool has_backlog(const struct flow *flow)
+static bool can_wait_for_batch(const struct flow *flow)
 {
+    int room;
     int unread;
-    return ioctl(flow->source, FIONREAD, &unread) < 0 || unread >= BACKLOG_BYTES;
+    return getsockopt(flow->source, SOL_SOCKET, SO_RCVBUF, &room, &(socklen_t){sizeof room}) == 0 &&
+           room >= ROOMY_BYTES && ioctl(flow->source, FIONREAD, &unread) == 0 && unread < BACKLOG_BYTES;
 }
 
 /* Waking for each segment of a fast download costs more than moving it, so a long streak is read by the clock
  * while that keeps up. SO_RCVLOWAT would do the same, but makes the kernel acknowledge at once. */
 static bool wait_to_read(struct flow *flow)
 {
-    bool batching = flow->streak >= BULK_BYTES && !has_backlog(flow);
+    bool batching = flow->streak >= BULK_BYTES && can_wait_for_batch(flow);
     if (batching != flow->batching) {
         flow->batching = batching;
         if (event_del(flow->readable) < 0 ||

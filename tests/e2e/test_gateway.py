@@ -5,6 +5,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -315,6 +316,37 @@ def test_the_tail_of_a_long_stream_arrives_while_it_stays_open(box):
             print(len(connection.recv(size, socket.MSG_WAITALL)) == size)
         """
     assert words(box, client, net(box, RULES)) == ["True"] * 4
+
+
+def test_it_sleeps_once_a_long_stream_pauses(box):
+    Path("/proc/sys/net/ipv4/tcp_rmem").write_text(f"4096 {4 << 20} {4 << 20}")
+    Server("127.0.0.1", 5000, lambda connection: (connection.sendall(bytes(8 << 20)), connection.recv(1)))
+    client = """
+        connection = socket.create_connection(("127.0.0.1", 5000))
+        assert len(connection.recv(8 << 20, socket.MSG_WAITALL)) == 8 << 20
+        print("ready", flush=True)
+        input()
+        """
+    (gateway,) = gateways(start(box, script(client)))
+
+    def sleeps():
+        before = status(gateway)["voluntary_ctxt_switches"]
+        time.sleep(0.2)
+        return status(gateway)["voluntary_ctxt_switches"] == before
+
+    assert wait_until(sleeps)
+
+
+@pytest.mark.parametrize("room, batched", [(64 << 10, False), (4 << 20, True)])
+def test_a_stream_waits_for_batches_only_in_a_large_receive_buffer(box, room, batched):
+    """The gateway asks for the backlog only when it considers a batch."""
+    Path("/proc/sys/net/ipv4/tcp_rmem").write_text(f"4096 {room} {room}")
+    Server("127.0.0.1", 5000, lambda connection: connection.sendall(bytes(4 << 20)))
+    client = 'print(len(socket.create_connection(("127.0.0.1", 5000)).recv(4 << 20, socket.MSG_WAITALL)))'
+    result = box.host(
+        "strace", "-f", "-e", "trace=ioctl", box.executable, "run", *net(box, RULES), "--", *script(client)
+    )
+    assert (result.stdout, "FIONREAD" in result.stderr) == (f"{4 << 20}\n", batched)
 
 
 def test_a_failure_that_the_program_cannot_explain_is_told(box):
