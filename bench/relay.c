@@ -49,6 +49,7 @@ static int start_job(void *state)
         (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER, &program);
     if (job->listener >= 0)
         execvp(job->command[0], job->command);
+    warn("cannot run %s", job->command[0]);
     return 127;
 }
 
@@ -86,8 +87,9 @@ static void serve(int listener, const struct seccomp_notif *call)
     if (call->data.args[1])
         fetch(call, call->data.args[1], path, sizeof path - 1);
     if (call->data.nr == SYS_utimensat) {
-        struct timespec times[2];
-        fetch(call, call->data.args[2], times, sizeof times);
+        struct timespec times[2] = {{.tv_nsec = UTIME_NOW}, {.tv_nsec = UTIME_NOW}};
+        if (call->data.args[2])
+            fetch(call, call->data.args[2], times, sizeof times);
         response.val = syscall(SYS_utimensat, directory, path[0] ? path : NULL, times, call->data.args[3]);
     } else {
         response.val = openat(directory, path, (int)call->data.args[2], (mode_t)call->data.args[3]);
@@ -101,14 +103,14 @@ static void serve(int listener, const struct seccomp_notif *call)
     }
     if (directory >= 0)
         close(directory);
-    if (ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response) < 0)
+    if (ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response) < 0 && errno != ENOENT)
         err(1, "cannot answer");
 }
 
 int main(int count, char **arguments)
 {
     static char stack[STACK_SIZE];
-    if (count < 3)
+    if (count < 3 || (strcmp(arguments[1], "changes") != 0 && strcmp(arguments[1], "reads") != 0))
         errx(2, "usage: relay changes|reads COMMAND [ARGUMENT...]");
     struct job job = {.with_reads = strcmp(arguments[1], "reads") == 0, .command = arguments + 2};
     cpu_set_t here;
@@ -123,7 +125,7 @@ int main(int count, char **arguments)
         if (ioctl(job.listener, SECCOMP_IOCTL_NOTIF_RECV, &call) == 0)
             serve(job.listener, &call);
         else if (errno == ENOENT)
-            pause(); /* the job is ending */
+            usleep(100); /* a call was interrupted, or the job is ending */
         else
             err(1, "cannot receive a call");
     }
