@@ -201,10 +201,12 @@ while attempt("os.dup(0)") == "ok": pass""")
 
 @pytest.mark.every_abi
 def test_state_is_the_callers(box, guarded):
+    is_nobody = box.uid == int(Path("/proc/sys/kernel/overflowuid").read_text())
     expect(box, {
         "assert read('/proc/self/stat').split()[0] == str(os.getpid())": "ok",
         "assert read('/proc/mounts') == read('/proc/self/mounts')": "ok",
-        "write('/proc/self/comm', 'renamed'); assert read('/proc/self/comm') == 'renamed\\n'": "ok",
+        "write('/proc/self/comm', 'renamed'); assert read('/proc/self/comm') == 'renamed\\n'":
+            "EROFS" if is_nobody else "ok",
         "assert subprocess.check_output(['cat', '/dev/stdin'], input=b'piped') == b'piped'": "ok",
         "assert subprocess.check_output(['bash', '-c', 'cat <(echo 1) > /dev/stdout']) == b'1\\n'": "ok",
         "read('/dev/fd/77')": "ENOENT",
