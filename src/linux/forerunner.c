@@ -1,6 +1,6 @@
 /* The forerunner shares the launcher's memory, so that init inherits a plan that was made after the
- * namespaces. It therefore allocates nothing and takes no lock. It shares errno too, but until it has its
- * orders it touches that only on a failure, after which nothing is launched. */
+ * namespaces. It therefore allocates nothing and takes no lock. It shares errno too, so every call of
+ * its own that can fail is a bare one. */
 #include "linux/forerunner.h"
 
 #include <fcntl.h>
@@ -13,10 +13,10 @@
 #include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "linux/diagnose.h"
+#include "system/bare_call.h"
 
 enum {
     STACK_SIZE = 1024 * 1024, /* init goes on using it */
@@ -24,59 +24,73 @@ enum {
 
 static const char no_namespaces[] = "cannot create the sandbox's namespaces";
 
-static bool fail(struct forerunner *forerunner, const char *what)
+/* `result` is that of a bare call. A negative one is noted as the failure. */
+static bool check(struct forerunner *forerunner, int result, const char *what)
 {
-    forerunner->cause = errno;
-    forerunner->failure = what;
-    return false;
+    if (result < 0) {
+        forerunner->cause = -result;
+        forerunner->failure = what;
+    }
+    return result >= 0;
 }
 
-static bool write_setting(const char *path, const char *value)
+static int tie_to_launcher(const struct forerunner *forerunner)
 {
-    int file = open(path, O_WRONLY | O_CLOEXEC);
-    return file >= 0 && write(file, value, strlen(value)) >= 0 && close(file) == 0;
+    int result = BARE_CALL(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
+    return result == 0 && getppid() != forerunner->launcher ? -ESRCH : result;
 }
 
-static bool map_identity(const struct forerunner *forerunner)
+static int write_setting(const char *path, const char *value)
 {
-    return write_setting("/proc/self/uid_map", forerunner->user_map) &&
-           write_setting("/proc/self/setgroups", "deny") &&
-           write_setting("/proc/self/gid_map", forerunner->group_map);
+    int file = BARE_CALL(SYS_openat, AT_FDCWD, path, O_WRONLY | O_CLOEXEC);
+    int result = file < 0 ? file : BARE_CALL(SYS_write, file, value, strlen(value));
+    return result < 0 ? result : BARE_CALL(SYS_close, file);
 }
 
-static bool raise_loopback(void)
+static int map_identity(const struct forerunner *forerunner)
+{
+    int result = write_setting("/proc/self/uid_map", forerunner->user_map);
+    if (result == 0)
+        result = write_setting("/proc/self/setgroups", "deny");
+    return result < 0 ? result : write_setting("/proc/self/gid_map", forerunner->group_map);
+}
+
+static int raise_loopback(void)
 {
     struct ifreq request = {.ifr_name = "lo", .ifr_flags = IFF_UP};
-    int handle = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    return handle >= 0 && ioctl(handle, SIOCSIFFLAGS, &request) == 0 && close(handle) == 0;
+    int handle = BARE_CALL(SYS_socket, AF_INET, SOCK_DGRAM | SOCK_CLOEXEC);
+    int result = handle < 0 ? handle : BARE_CALL(SYS_ioctl, handle, SIOCSIFFLAGS, &request);
+    return result < 0 ? result : BARE_CALL(SYS_close, handle);
 }
 
-/* Init drops any that a newer kernel has: finding the last one sets errno. */
-static bool drop_known_capabilities(void)
+/* Init drops any that a newer kernel has. */
+static int drop_known_capabilities(void)
 {
-    for (unsigned long capability = 0; capability < KNOWN_CAPABILITIES; capability++)
-        if (prctl(PR_CAPBSET_DROP, capability, 0, 0, 0) < 0)
-            return false;
-    return true;
+    int result = 0;
+    for (int capability = 0; result == 0 && capability < KNOWN_CAPABILITIES; capability++)
+        result = BARE_CALL(SYS_prctl, PR_CAPBSET_DROP, capability);
+    return result;
+}
+
+/* The host's mounts must still arrive: the launcher sets off automounts as it follows the rules' paths. */
+static int keep_mounts_from_host(void)
+{
+    return BARE_CALL(SYS_mount, NULL, "/", NULL, MS_REC | MS_SLAVE);
 }
 
 static bool prepare(struct forerunner *forerunner)
 {
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0) < 0 || getppid() != forerunner->launcher)
-        return fail(forerunner, "cannot tie the sandbox's life to the launcher's");
-    if (!map_identity(forerunner))
-        return fail(forerunner, "cannot write the sandbox's uid_map and gid_map in /proc");
-    if (unshare(CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS) < 0)
-        return fail(forerunner, no_namespaces);
-    /* The host's mounts must still arrive: the launcher sets off automounts as it follows the rules' paths.
-     */
-    if (mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0)
-        return fail(forerunner, "cannot keep the sandbox's mounts from the host");
-    if (!raise_loopback())
-        return fail(forerunner, "cannot bring up the sandbox's loopback");
-    if ((forerunner->failed_path = spare_mounts_make(&forerunner->spares)))
-        return fail(forerunner, "cannot mount the sandbox's ");
-    return drop_known_capabilities() || fail(forerunner, "cannot drop privileges");
+    int namespaces = CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS;
+    return check(forerunner, tie_to_launcher(forerunner),
+                 "cannot tie the sandbox's life to the launcher's") &&
+           check(forerunner, map_identity(forerunner),
+                 "cannot write the sandbox's uid_map and gid_map in /proc") &&
+           check(forerunner, BARE_CALL(SYS_unshare, namespaces), no_namespaces) &&
+           check(forerunner, keep_mounts_from_host(), "cannot keep the sandbox's mounts from the host") &&
+           check(forerunner, raise_loopback(), "cannot bring up the sandbox's loopback") &&
+           check(forerunner, spare_mounts_make(&forerunner->spares, &forerunner->failed_path),
+                 "cannot mount the sandbox's ") &&
+           check(forerunner, drop_known_capabilities(), "cannot drop privileges");
 }
 
 static int forerunner_main(void *state)
@@ -85,15 +99,13 @@ static int forerunner_main(void *state)
     if (!prepare(forerunner))
         return 1;
     while (!forerunner->has_orders)
-        syscall(SYS_futex, &forerunner->has_orders, FUTEX_WAIT_PRIVATE, 0, NULL, NULL, 0);
-    long pid =
-        syscall(SYS_clone, CLONE_NEWPID | CLONE_PARENT | CLONE_PIDFD, NULL, &forerunner->init, NULL, NULL);
+        BARE_CALL(SYS_futex, &forerunner->has_orders, FUTEX_WAIT_PRIVATE, 0);
+    pid_t pid = BARE_CALL(SYS_clone, CLONE_NEWPID | CLONE_PARENT | CLONE_PIDFD, NULL, &forerunner->init);
     if (pid == 0)
         forerunner->become_init(forerunner->state);
-    if (pid > 0)
+    if (check(forerunner, pid, no_namespaces))
         return 0;
     forerunner->init = -1; /* a cgroup's limit refuses the fork after the kernel has written a number here */
-    fail(forerunner, no_namespaces);
     return 1;
 }
 
@@ -121,7 +133,7 @@ static void start(struct forerunner *forerunner)
     sigset_t earlier;
     sigfillset(&all);
     if (stack == MAP_FAILED || sigprocmask(SIG_SETMASK, &all, &earlier) < 0) {
-        fail(forerunner, no_namespaces);
+        check(forerunner, -errno, no_namespaces);
         return;
     }
     forerunner->stack = stack;
@@ -129,7 +141,7 @@ static void start(struct forerunner *forerunner)
     pid_t pid =
         clone(forerunner_main, stack + STACK_SIZE, CLONE_VM | CLONE_FILES | CLONE_NEWUSER, forerunner);
     if (pid < 0)
-        fail(forerunner, no_namespaces);
+        check(forerunner, -errno, no_namespaces);
     else
         forerunner->pid = pid;
     sigprocmask(SIG_SETMASK, &earlier, NULL);

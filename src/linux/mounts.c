@@ -1,3 +1,4 @@
+/* The forerunner runs this code, so a failure is a negated errno until it leaves the file. */
 #include "linux/mounts.h"
 
 #include <fcntl.h>
@@ -5,6 +6,7 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 
+#include "system/bare_call.h"
 #include "system/open.h"
 
 enum {
@@ -28,32 +30,27 @@ static const struct step common_steps[SPARE_MOUNT_COUNT] = {
     {STEP_DEVICE, "/dev/tty", .source = "/dev/tty"},
 };
 
-/* Closes `descriptor` and returns `result`. AUTO_CLOSE would write errno back after a success too, over
- * whatever the launcher has put there meanwhile. */
 static int close_after(int descriptor, int result)
 {
-    if (result < 0)
-        close_descriptor(&descriptor);
-    else
-        close(descriptor);
+    BARE_CALL(SYS_close, descriptor);
     return result;
 }
 
 /* `options` holds names and values in turn, and ends with NULL. */
 static int create_filesystem(int context, unsigned attributes, const char *const *options)
 {
-    for (; options && *options; options += 2)
-        if (fsconfig(context, FSCONFIG_SET_STRING, options[0], options[1], 0) < 0)
-            return -1;
-    if (fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
-        return -1;
-    return fsmount(context, FSMOUNT_CLOEXEC, attributes);
+    int result = 0;
+    for (; result == 0 && options && *options; options += 2)
+        result = BARE_CALL(SYS_fsconfig, context, FSCONFIG_SET_STRING, options[0], options[1]);
+    if (result == 0)
+        result = BARE_CALL(SYS_fsconfig, context, FSCONFIG_CMD_CREATE);
+    return result < 0 ? result : BARE_CALL(SYS_fsmount, context, FSMOUNT_CLOEXEC, attributes);
 }
 
 static int new_filesystem(const char *type, unsigned attributes, const char *const *options)
 {
-    int context = fsopen(type, FSOPEN_CLOEXEC);
-    return context < 0 ? -1 : close_after(context, create_filesystem(context, attributes, options));
+    int context = BARE_CALL(SYS_fsopen, type, FSOPEN_CLOEXEC);
+    return context < 0 ? context : close_after(context, create_filesystem(context, attributes, options));
 }
 
 static int new_tmpfs(const char *mode, unsigned attributes)
@@ -64,11 +61,13 @@ static int new_tmpfs(const char *mode, unsigned attributes)
 /* The copy is private: what the host mounted below it later would not have these attributes. */
 static int clone_tree(int source, unsigned attributes)
 {
-    int tree = open_tree(source, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | AT_RECURSIVE);
+    unsigned whole = AT_EMPTY_PATH | AT_RECURSIVE;
+    int tree = BARE_CALL(SYS_open_tree, source, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | whole);
+    if (tree < 0)
+        return tree;
     struct mount_attr change = {.attr_set = attributes, .propagation = MS_PRIVATE};
-    if (tree >= 0 && mount_setattr(tree, "", AT_EMPTY_PATH | AT_RECURSIVE, &change, sizeof change) < 0)
-        close_descriptor(&tree);
-    return tree;
+    int result = BARE_CALL(SYS_mount_setattr, tree, "", whole, &change, sizeof change);
+    return result < 0 ? close_after(tree, result) : tree;
 }
 
 static int clone_host(const struct step *step)
@@ -76,8 +75,8 @@ static int clone_host(const struct step *step)
     /* A device on a read-only mount can still be written, but its mode cannot be changed. */
     unsigned attributes = step->kind == STEP_DEVICE ? MOUNT_ATTR_NOSUID : INERT;
     attributes |= step->writable ? 0 : MOUNT_ATTR_RDONLY;
-    int source = open_without_links(AT_FDCWD, step->source, O_PATH, 0);
-    return source < 0 ? -1 : close_after(source, clone_tree(source, attributes));
+    int source = bare_open_without_links(AT_FDCWD, step->source, O_PATH, 0);
+    return source < 0 ? source : close_after(source, clone_tree(source, attributes));
 }
 
 /* The host's root owns the kernel's settings in /proc, and may change them with no capability. */
@@ -111,15 +110,20 @@ static int new_mount(const struct step *step)
 
 int mount_of_file(int file)
 {
-    return clone_tree(file, INERT | MOUNT_ATTR_RDONLY);
+    return with_errno(clone_tree(file, INERT | MOUNT_ATTR_RDONLY));
 }
 
-const char *spare_mounts_make(struct spare_mounts *spares)
+int spare_mounts_make(struct spare_mounts *spares, const char **failed_path)
 {
-    for (; spares->count < SPARE_MOUNT_COUNT; spares->count++)
-        if ((spares->trees[spares->count] = new_mount(&common_steps[spares->count])) < 0)
-            return common_steps[spares->count].path;
-    return NULL;
+    for (; spares->count < SPARE_MOUNT_COUNT; spares->count++) {
+        int tree = new_mount(&common_steps[spares->count]);
+        if (tree < 0) {
+            *failed_path = common_steps[spares->count].path;
+            return tree;
+        }
+        spares->trees[spares->count] = tree;
+    }
+    return 0;
 }
 
 void spare_mounts_release(struct spare_mounts *spares)
@@ -136,5 +140,5 @@ int mount_for_step(const struct step *step, struct spare_mounts *spares)
             (!common->source || strcmp(common->source, step->source) == 0))
             return take_descriptor(&spares->trees[i]);
     }
-    return new_mount(step);
+    return with_errno(new_mount(step));
 }

@@ -1,5 +1,4 @@
-/* Detached mounts, from which the view is put together. Each function returns a descriptor, or -1 with errno
- * set. None allocates memory, and none touches errno unless it fails. */
+/* Detached mounts, from which the view is put together. A mount is a descriptor, or -1 with errno set. */
 #pragma once
 
 #include "linux/view.h"
@@ -18,8 +17,9 @@ struct spare_mounts {
     size_t count;
 };
 
-/* Returns NULL, or with errno set, the path whose mount failed. */
-const char *spare_mounts_make(struct spare_mounts *spares) MUST_USE;
+/* Returns 0, or a negated errno with the path whose mount failed. Allocates nothing and leaves errno alone.
+ */
+int spare_mounts_make(struct spare_mounts *spares, const char **failed_path) MUST_USE;
 void spare_mounts_release(struct spare_mounts *spares);
 
 /* The mount for a step other than a file, link or directory: a spare one if there is one, else a new one. */

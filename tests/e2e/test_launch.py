@@ -153,7 +153,13 @@ def test_many_launches_at_once(box):
 
 
 def test_making_the_namespaces_leaves_the_launchers_errno_alone(box):
-    assert box.host(box.programs / "shared_errno").stdout == "0\n"
+    assert box.host(box.programs / "shared_errno").stdout == "0 0\n" * 10
+
+
+@pytest.mark.parametrize("call", ["unshare", "mount", "ioctl", "fsconfig", "openat2", "mount_setattr"])
+def test_a_failure_in_making_the_namespaces_keeps_its_cause_apart(box, call):
+    result = box.host(box.programs / "without", call, errno.EXDEV, box.programs / "shared_errno")
+    assert result.stdout == f"0 {errno.EXDEV}\n" * 10
 
 
 def test_the_view_has_the_mounts_that_the_policy_was_located_in(box):

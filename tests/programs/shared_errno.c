@@ -1,4 +1,5 @@
-/* Keeps changing errno while forerunners work, and prints how often one of them overwrote it. */
+/* Keeps changing errno while forerunners work. For each, prints how often it overwrote errno, and the cause
+ * of its failure or 0. */
 #include <stdio.h>
 
 #include "linux/forerunner.h"
@@ -10,19 +11,20 @@ enum {
 int main(void)
 {
     volatile int *shared = &errno;
-    int overwritten = 0;
     for (int round = 0; round < ROUNDS; round++) {
         AUTO_FORERUNNER struct forerunner forerunner = {0};
         const volatile struct forerunner *progress = &forerunner;
         forerunner_start(&forerunner);
-        for (int value = *shared; progress->spares.count < SPARE_MOUNT_COUNT; *shared = value) {
-            if (progress->failure)
-                return 1;
+        int overwritten = 0;
+        bool is_done = false;
+        for (int value = 1000; !is_done; value = 1000 + (value + 1) % 999) {
+            *shared = value;
             getppid(); /* takes long enough for a write from another processor to show */
+            is_done = progress->failure || progress->spares.count == SPARE_MOUNT_COUNT;
             overwritten += *shared != value;
-            value = (value + 1) & 0xffff;
         }
+        forerunner_release(&forerunner);
+        printf("%d %d\n", overwritten, forerunner.cause);
     }
-    printf("%d\n", overwritten);
     return 0;
 }
