@@ -1,4 +1,4 @@
-/* The forerunner runs this code, so a failure is a negated errno until it leaves the file. */
+/* The forerunner makes the spare mounts, so what it reaches leaves errno alone and returns a negated one. */
 #include "linux/mounts.h"
 
 #include <fcntl.h>
