@@ -186,7 +186,8 @@ class Box:
         self.host("sh", "-c", "git init -q -b main && git add README && git commit -qm first", cwd=path)
         return path
 
-    def _settings(self, env=None, cwd=None, **settings):
+    def _as_user(self, settings):
+        """Changes the user before Popen returns, which tests/programs/become.c cannot."""
         if self.uid != os.getuid():
             settings.update(user=self.uid, group=self.gid, extra_groups=[])
         elif not IS_ROOT:
@@ -195,6 +196,9 @@ class Box:
                 libc.prctl(PR_CAP_AMBIENT, AMBIENT_CLEAR_ALL, 0, 0, 0),
                 wanted(),
             )
+        return settings
+
+    def _settings(self, env=None, cwd=None, **settings):
         if "input" not in settings:
             settings.setdefault("stdin", subprocess.DEVNULL)
         if settings.setdefault("text", True):
@@ -216,13 +220,15 @@ class Box:
 
     def host(self, *command, check=True, timeout=PATIENCE, **settings):
         """Runs a command outside any sandbox. `env` adds variables; None removes one."""
-        result = subprocess.run(self._words(command), timeout=timeout, **self._settings(**settings))
+        become = [str(self.programs / "become"), str(self.uid), str(self.gid)] if self.uid else []
+        result = subprocess.run(become + self._words(command), timeout=timeout, **self._settings(**settings))
         assert not check or result.returncode == 0, result
         return result
 
     def start(self, *command, **settings):
         """As host(), without waiting. The process is killed when the test ends."""
-        self.started.append(subprocess.Popen(self._words(command), **self._settings(**settings)))
+        settings = self._settings(**self._as_user(settings))
+        self.started.append(subprocess.Popen(self._words(command), **settings))
         return self.started[-1]
 
     def wardcell(self, *arguments, check=False, **settings):
