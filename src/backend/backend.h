@@ -26,6 +26,8 @@ struct backend {
     bool lacks_udp; /* so names are looked up by TCP */
     /* Fails if this machine forbids what the backend is built from. */
     enum status (*probe)(struct error *error);
+    /* How it enforces a rule, for `show`; NULL if as launch_mechanism() says of any backend. */
+    const char *(*mechanism)(const struct rule *rule);
     /* Refuses what the backend cannot enforce, and makes what it needs on the host. */
     enum status (*adapt_plan)(const struct backend_plan *plan, struct error *error);
     /* Removes that again, after the run or after a failure. */

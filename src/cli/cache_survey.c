@@ -91,7 +91,8 @@ enum status cache_set_measure(struct cache_set *set, struct arena *arena, struct
     struct directory_entries entries = {0};
     TRY(host_list(set->directory, arena, &entries, error));
     FOR_EACH(entry, &entries) {
-        if (!starts_with_id(entry->name) || entry->name[CACHE_ID_LENGTH])
+        if (!starts_with_id(entry->name) ||
+            (entry->name[CACHE_ID_LENGTH] && strcmp(entry->name + CACHE_ID_LENGTH, CACHE_LINKED) != 0))
             continue;
         const char *directory = path_join(arena, set->directory, entry->name);
         if (!directory)

@@ -103,7 +103,7 @@ static int check(struct invocation *invocation)
     if (!load_policy(invocation, &loaded))
         return EXIT_ERROR;
     struct error error;
-    if (launch_check(&loaded.located, environ, &error) != STATUS_OK ||
+    if (launch_check(&loaded.located, option_value(invocation, "backend"), environ, &error) != STATUS_OK ||
         add_warnings(&loaded, &invocation->arena, &error) != STATUS_OK) {
         loaded_print_error(&loaded, &error);
         return EXIT_ERROR;
@@ -121,7 +121,11 @@ static int check(struct invocation *invocation)
     return EXIT_YES;
 }
 
-static const struct command_option options[] = {ASSUME_TRUSTED_OPTION, {0}};
+static const struct command_option options[] = {
+    {.name = "backend", .value = "NAME", .help = "Check it for `namespaces` or `landlock`"},
+    ASSUME_TRUSTED_OPTION,
+    {0},
+};
 
 const struct command command_check = {
     .name = "check",

@@ -3,7 +3,14 @@
 
 #include "cli/cuts.h"
 #include "cli/output.h"
+#include "launch/backend_choice.h"
 #include "launch/launch.h"
+
+/* What is said of the rules, besides their text. */
+struct remarks {
+    struct rule_review *reviews;
+    const struct backend *backend;
+};
 
 static json_t *strings_to_json(const struct strings *strings)
 {
@@ -14,8 +21,9 @@ static json_t *strings_to_json(const struct strings *strings)
     return TAKE(array);
 }
 
-static json_t *rule_to_json(const struct rule *rule, const struct rule_review *review)
+static json_t *rule_to_json(const struct rule *rule, const struct remarks *remarks)
 {
+    const struct rule_review *review = &remarks->reviews[rule->id];
     AUTO_JSON json_t *paths = json_array();
     FOR_EACH(entry, &review->places) {
         const struct place *place = *entry;
@@ -26,21 +34,21 @@ static json_t *rule_to_json(const struct rule *rule, const struct rule_review *r
             return NULL;
     }
     AUTO_JSON json_t *object = json_from_rule(rule);
-    json_t *more = json_pack("{s:s, s:o, s:O}", "enforced_by", launch_mechanism(rule), "cut",
-                             json_from_text(review->cut), "paths", paths);
+    json_t *more = json_pack("{s:s, s:o, s:O}", "enforced_by", launch_mechanism(remarks->backend, rule),
+                             "cut", json_from_text(review->cut), "paths", paths);
     return json_object_update_new(object, more) < 0 ? NULL : TAKE(object);
 }
 
-static json_t *rules_to_json(const struct rules *rules, const struct rule_review *reviews)
+static json_t *rules_to_json(const struct rules *rules, const struct remarks *remarks)
 {
     AUTO_JSON json_t *array = json_array();
     FOR_EACH(rule, rules)
-        if (json_array_append_new(array, rule_to_json(*rule, &reviews[(*rule)->id])) < 0)
+        if (json_array_append_new(array, rule_to_json(*rule, remarks)) < 0)
             return NULL;
     return TAKE(array);
 }
 
-static json_t *policy_to_json(const struct loaded *loaded, const struct rule_review *reviews)
+static json_t *policy_to_json(const struct loaded *loaded, const struct remarks *remarks)
 {
     AUTO_JSON json_t *ceilings = json_array();
     for (size_t i = 1; i < sandbox_constraint_count(loaded->sandbox); i++) {
@@ -48,14 +56,14 @@ static json_t *policy_to_json(const struct loaded *loaded, const struct rule_rev
         json_t *entry =
             json_pack("{s:o, s:o, s:i, s:o}", "name", json_from_text(ceiling->origin.fragment), "file",
                       json_from_text(ceiling->origin.file), "line", (int)ceiling->origin.line, "rules",
-                      rules_to_json(&ceiling->rules, reviews));
+                      rules_to_json(&ceiling->rules, remarks));
         if (json_array_append_new(ceilings, entry) < 0)
             return NULL;
     }
     const struct path_runtime *runtime = path_context_runtime(loaded->located.context);
     return json_pack("{s:o, s:o, s:o, s:O}", "workspaces", strings_to_json(&runtime->workspaces), "git_dirs",
                      strings_to_json(&runtime->git_dirs), "rules",
-                     rules_to_json(&sandbox_constraint(loaded->sandbox, 0)->rules, reviews), "ceilings",
+                     rules_to_json(&sandbox_constraint(loaded->sandbox, 0)->rules, remarks), "ceilings",
                      ceilings);
 }
 
@@ -98,8 +106,9 @@ static void print_heading(const struct origin *origin, const struct origin *prev
     fputs(colour ? "\033[0m" : "", stdout);
 }
 
-static enum status print_rule(const struct rule *rule, const struct rule_review *review, struct error *error)
+static enum status print_rule(const struct rule *rule, const struct remarks *remarks, struct error *error)
 {
+    const struct rule_review *review = &remarks->reviews[rule->id];
     AUTO_TEXT struct text text = {0};
     AUTO_TEXT struct text place = {0};
     rule_append_text(&text, &rule->source);
@@ -109,7 +118,8 @@ static enum status print_rule(const struct rule *rule, const struct rule_review 
     }
     TRY(text_status(&text, error));
     TRY(text_status(&place, error));
-    print_line(stdout, "  %-46s # %s%s", text.data, text_string(&place), launch_mechanism(rule));
+    print_line(stdout, "  %-46s # %s%s", text.data, text_string(&place),
+               launch_mechanism(remarks->backend, rule));
     if (rule->source.workspace && rule->path.root == ROOT_WORKSPACE)
         print_line(stdout, "      with $WORKSPACE as %s", rule->source.workspace);
     FOR_EACH(entry, &review->places)
@@ -119,7 +129,7 @@ static enum status print_rule(const struct rule *rule, const struct rule_review 
     return STATUS_OK;
 }
 
-static enum status print_policy(const struct loaded *loaded, const struct rule_review *reviews,
+static enum status print_policy(const struct loaded *loaded, const struct remarks *remarks,
                                 struct error *error)
 {
     FOR_EACH(root, &path_context_runtime(loaded->located.context)->workspaces)
@@ -135,7 +145,7 @@ static enum status print_policy(const struct loaded *loaded, const struct rule_r
         FOR_EACH(rule, &constraint->rules) {
             if (i == 0)
                 print_heading(&(*rule)->source.origin, previous);
-            TRY(print_rule(*rule, &reviews[(*rule)->id], error));
+            TRY(print_rule(*rule, remarks, error));
             previous = &(*rule)->source.origin;
         }
     }
@@ -145,11 +155,13 @@ static enum status print_policy(const struct loaded *loaded, const struct rule_r
 static enum status show_loaded(struct invocation *invocation, const struct loaded *loaded,
                                struct error *error)
 {
-    struct rule_review *reviews;
-    TRY(review_rules(loaded, &invocation->arena, &reviews, error));
+    struct backend_choice choice;
+    TRY(backend_choose(option_value(invocation, "backend"), environ, &choice, error));
+    struct remarks remarks = {.backend = choice.backend};
+    TRY(review_rules(loaded, &invocation->arena, &remarks.reviews, error));
     if (option_given(invocation, "json"))
-        return print_json(stdout, policy_to_json(loaded, reviews), error);
-    return print_policy(loaded, reviews, error);
+        return print_json(stdout, policy_to_json(loaded, &remarks), error);
+    return print_policy(loaded, &remarks, error);
 }
 
 static int show(struct invocation *invocation)
@@ -164,6 +176,7 @@ static int show(struct invocation *invocation)
 
 static const struct command_option options[] = {
     {"json", .help = "Print the policy as JSON"},
+    {.name = "backend", .value = "NAME", .help = "Say how `namespaces` or `landlock` enforces it"},
     ASSUME_TRUSTED_OPTION,
     {0},
 };

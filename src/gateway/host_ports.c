@@ -23,6 +23,7 @@ struct host_port {
 static struct {
     struct loop *loop;
     struct event *orders;
+    const struct address *inside;
     event_callback_fn on_client;
     void *state;
     struct host_port items[INBOUND_MAX_PORTS];
@@ -65,7 +66,8 @@ static void on_look(int descriptor, short what, void *state)
 {
     (void)descriptor, (void)what;
     struct host_port *port = state;
-    if (is_listening(&localhost_addresses[0], port->number) == 0)
+    if (is_listening(&ports.inside[0], port->number) == 0 &&
+        is_listening(&ports.inside[1], port->number) == 0)
         release(port);
     else
         take(port);
@@ -105,10 +107,11 @@ static void on_order(int orders, short what, void *state)
         close_descriptor(&received[i]);
 }
 
-enum status host_ports_serve(struct loop *loop, int orders, event_callback_fn on_client, void *state,
-                             struct error *error)
+enum status host_ports_serve(struct loop *loop, int orders, const struct address inside[LOCALHOST_COUNT],
+                             event_callback_fn on_client, void *state, struct error *error)
 {
     ports.loop = loop;
+    ports.inside = inside;
     ports.on_client = on_client;
     ports.state = state;
     ports.orders = watch(loop->events, orders, EV_READ | EV_PERSIST, NULL, on_order, NULL);

@@ -1,5 +1,6 @@
 /* Serves `allow_inbound` in a process of its own, which joins the sandbox's network namespace. Its listeners
- * are made in the host's and stay there, so it can accept from the host but dial only inside. */
+ * are made in the host's and stay there, so it can accept from the host but dial only inside. A
+ * sandbox that shares the host's network has no namespace to join, and listens on addresses of its own. */
 #include "gateway/inbound.h"
 
 #include <linux/nsfs.h>
@@ -20,13 +21,14 @@ struct inbound {
     struct gateway gateway;
     struct loop loop;
     struct tunnels tunnels;
+    struct address inside[LOCALHOST_COUNT]; /* where the sandbox's servers listen, for IPv4 and for IPv6 */
 };
 
 struct inbound_client {
-    struct tunnels *tunnels;
+    struct inbound *inbound;
     int socket;
     uint16_t port;
-    size_t tried; /* of localhost's addresses, since a server inside may have bound only one */
+    size_t tried; /* of the addresses, since a server inside may have bound only one */
 };
 
 static void try_next_address(struct inbound_client *client);
@@ -35,7 +37,7 @@ static void on_connected(int inside, short what, void *state)
 {
     struct inbound_client *client = state;
     if (what & EV_WRITE && tcp_error(inside) == 0) {
-        tunnel_start(client->tunnels, inside, client->socket);
+        tunnel_start(&client->inbound->tunnels, inside, client->socket);
         free(client);
     } else {
         close(inside);
@@ -45,9 +47,9 @@ static void on_connected(int inside, short what, void *state)
 
 static void try_next_address(struct inbound_client *client)
 {
-    struct loop *loop = client->tunnels->loop;
+    struct loop *loop = &client->inbound->loop;
     while (client->tried < LOCALHOST_COUNT) {
-        int inside = tcp_connect(&localhost_addresses[client->tried++], client->port);
+        int inside = tcp_connect(&client->inbound->inside[client->tried++], client->port);
         if (inside >= 0 &&
             event_base_once(loop->events, inside, EV_WRITE, on_connected, client, &connect_limit) == 0)
             return;
@@ -77,20 +79,31 @@ static void on_client(int listener, short what, void *state)
     if (socket < 0 || !client || getsockname(socket, &local.any, &(socklen_t){sizeof local}) < 0 ||
         !is_allowed(&inbound->gateway, socket_address_port(&local)) || !loop_admit(&inbound->loop))
         return;
-    *client =
-        (struct inbound_client){&inbound->tunnels, take_descriptor(&socket), socket_address_port(&local), 0};
+    *client = (struct inbound_client){inbound, take_descriptor(&socket), socket_address_port(&local), 0};
     try_next_address(TAKE(client));
 }
 
 /* Whoever made a user namespace has every capability in it, and a socket leads to both namespaces. */
-static enum status join_sandbox_network(struct error *error)
+static enum status join_sandbox_network(int socket, struct error *error)
 {
-    AUTO_CLOSE int socket = DESCRIPTOR_DNS;
     AUTO_CLOSE int network = ioctl(socket, SIOCGSKNS);
     AUTO_CLOSE int user = network < 0 ? -1 : ioctl(network, NS_GET_USERNS);
     if (user < 0 || setns(user, CLONE_NEWUSER) < 0 || setns(network, CLONE_NEWNET) < 0)
         return error_system(error, "cannot join the sandbox's network namespace");
     return STATUS_OK;
+}
+
+static enum status reach_sandbox(struct address inside[LOCALHOST_COUNT], struct error *error)
+{
+    AUTO_CLOSE int socket = DESCRIPTOR_DNS;
+    union socket_address local = {0};
+    if (getsockname(socket, &local.any, &(socklen_t){sizeof local}) < 0)
+        return error_system(error, "cannot find the sandbox's address");
+    struct address own = socket_address_host(&local);
+    bool shares_network = address_is_loopback(&own);
+    for (size_t i = 0; i < LOCALHOST_COUNT; i++, own.bytes[15]++)
+        inside[i] = shares_network ? own : localhost_addresses[i];
+    return shares_network ? STATUS_OK : join_sandbox_network(socket, error);
 }
 
 enum status serve_inbound(struct error *error)
@@ -99,9 +112,9 @@ enum status serve_inbound(struct error *error)
     static struct inbound inbound = {.tunnels.loop = &inbound.loop};
     struct startup startup;
     TRY(startup_read(&arena, &startup, &inbound.gateway, error));
-    TRY(join_sandbox_network(error));
+    TRY(reach_sandbox(inbound.inside, error));
     TRY(loop_open(&inbound.loop, error));
     TRY(confine(&(struct confinement){0}, error));
-    TRY(host_ports_serve(&inbound.loop, DESCRIPTOR_PORTS, on_client, &inbound, error));
+    TRY(host_ports_serve(&inbound.loop, DESCRIPTOR_PORTS, inbound.inside, on_client, &inbound, error));
     return loop_run(&inbound.loop, error);
 }

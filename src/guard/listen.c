@@ -1,5 +1,7 @@
 /* listen, in a sandbox with inbound ports. The guard decides nothing here: it names the port to the launcher,
  * and holds the call until the host's port is open, so a server that says it is ready can be reached. */
+#include "guard/listen.h"
+
 #include <poll.h>
 
 #include "guard/caller.h"
@@ -27,17 +29,31 @@ static bool announce(int launcher, uint16_t port)
     return sent;
 }
 
+static bool find_port(int socket, uint16_t *port)
+{
+    union socket_address local = {0};
+    if (getsockname(socket, &local.any, &(socklen_t){sizeof local}) < 0 ||
+        (local.any.sa_family != AF_INET && local.any.sa_family != AF_INET6))
+        return false;
+    *port = socket_address_port(&local);
+    return true;
+}
+
+long listener_announce(const struct call *call, int socket)
+{
+    uint16_t port;
+    if (call->guard->setup.listens < 0 || !find_port(socket, &port))
+        return 0;
+    workers_relieve();
+    return announce(call->guard->setup.listens, port) ? 0 : -errno;
+}
+
 long handle_listen(struct call *call)
 {
     AUTO_CLOSE int socket = caller_open_file(call, call->descriptor);
-    union socket_address local = {0};
     /* The peers of a Unix socket learn who called listen. A caller that swaps sockets only misses its port.
      */
-    if (socket < 0 || getsockname(socket, &local.any, &(socklen_t){sizeof local}) < 0 ||
-        (local.any.sa_family != AF_INET && local.any.sa_family != AF_INET6))
+    if (socket < 0 || !find_port(socket, &(uint16_t){0}))
         return OUTCOME_CONTINUE;
-    if (listen(socket, (int)call->values[0]) < 0)
-        return -errno;
-    workers_relieve();
-    return announce(call->guard->setup.listens, socket_address_port(&local)) ? 0 : -errno;
+    return listen(socket, (int)call->values[0]) < 0 ? -errno : listener_announce(call, socket);
 }

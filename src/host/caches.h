@@ -7,6 +7,8 @@
 #define CACHES_FOLDER "caches"
 #define CACHE_WORKSPACE_LABEL "workspace" /* in a workspace's directory */
 #define CACHE_PATH_LABEL ".path"          /* after the name of one cache */
+/* Ends the name of a cache of the Landlock backend's, which has links where the other has mount points. */
+#define CACHE_LINKED "-linked"
 
 enum {
     CACHE_ID_LENGTH = 32

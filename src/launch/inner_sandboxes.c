@@ -68,7 +68,7 @@ enum status inner_sandboxes_replace(const struct launch_options *options, struct
                                     struct error *error)
 {
     struct provided_file settings = {claude_settings_path, .content = claude_settings,
-                                     .length = strlen(claude_settings)};
+                                     .length = strlen(claude_settings), .is_listed = true};
     if (is_asked_for(options, "WARDCELL_CLAUDE_SANDBOX") && !LIST_APPEND(arena, files, settings))
         return error_no_memory(error);
     return is_asked_for(options, "WARDCELL_CODEX_SANDBOX")

@@ -212,8 +212,6 @@ static enum status adapt_to_backend(struct plan *plan, bool only_checks, struct 
 static enum status create_directories(struct plan *plan, struct error *error)
 {
     const struct view_plan *files = &plan->files;
-    if (plan->cache_directory)
-        TRY(caches_hold(plan->cache_directory, cache_owner(plan), &plan->caches, error));
     FOR_EACH(directory, &files->missing)
         TRY(file_make_directories(*directory, 0777, error));
     FOR_EACH(step, &files->view)
@@ -264,10 +262,12 @@ enum status plan_make(const struct launch_options *options, int records, struct 
     TRY(plan_git(plan, &files, error));
     TRY(plan_yarn(plan, &files, error));
     TRY(view_plan(options->located, &files, plan->cache_directory, arena, &plan->files, error));
-    TRY(copies_plan(options->located, &plan->files.view, arena, &plan->copies, error));
     TRY(plan_names(plan, error));
     choose_scope(plan);
+    if (plan->cache_directory && records >= 0)
+        TRY(caches_hold(plan->cache_directory, cache_owner(plan), &plan->caches, error));
     TRY(adapt_to_backend(plan, records < 0, error));
+    TRY(copies_plan(options->located, &plan->files.view, arena, &plan->copies, error));
     TRY(filter_compile(sandbox, &plan->scope, arena, &plan->filter, error));
     return records >= 0 ? create_directories(plan, error) : STATUS_OK;
 }
@@ -282,17 +282,18 @@ void plan_release(struct plan *plan)
     arena_release(&plan->arena);
 }
 
-enum status launch_check(const struct located *located, char *const *environment, struct error *error)
+enum status launch_check(const struct located *located, const char *backend, char *const *environment,
+                         struct error *error)
 {
     /* The state directory only has to be named: a check creates nothing in it. */
     struct launch_options options = {.located = located, .environment = environment, .state_directory = "/"};
     struct backend_choice choice;
-    TRY(backend_choose(NULL, environment, &choice, error));
+    TRY(backend_choose(backend, environment, &choice, error));
     AUTO_PLAN struct plan plan = {.backend = choice.backend};
     return plan_make(&options, -1, &plan, error);
 }
 
-const char *launch_mechanism(const struct rule *rule)
+const char *launch_mechanism(const struct backend *backend, const struct rule *rule)
 {
     static const char *const mechanisms[RULE_KIND_COUNT] = {
         [RULE_ALLOW_READ] = "read-only mount, Landlock",
@@ -326,5 +327,6 @@ const char *launch_mechanism(const struct rule *rule)
         [RULE_LIMIT_SCRATCH] = "size of the private tmpfs",
         [RULE_LIMIT_MEMORY] = "delegated cgroup",
     };
-    return mechanisms[rule->source.kind];
+    const char *own = backend->mechanism ? backend->mechanism(rule) : NULL;
+    return own ? own : mechanisms[rule->source.kind];
 }

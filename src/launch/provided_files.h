@@ -9,6 +9,7 @@ struct provided_file {
     const char *host_path; /* a file of the host's to show there; or NULL, and then: */
     const char *content;
     size_t length;
+    bool is_listed; /* programs find it by listing its directory */
 };
 
 struct provided_files {

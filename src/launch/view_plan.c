@@ -313,6 +313,7 @@ static enum status add_provided(struct planner *planner, const struct provided_f
         TRY(make_room(planner, path, false, error));
 
     struct step step = {STEP_FILE, path, .content = file->content, .length = file->length, .replaces = true};
+    step.is_listed = file->is_listed;
     if (file->host_path) {
         struct walk_result source;
         TRY(walk(&planner->walker, file->host_path, &source, error));

@@ -32,8 +32,9 @@ struct step {
     size_t length;
     bool is_directory;
     bool writable;
-    bool replaces; /* stands in for the host's file of that name */
-    bool covers;   /* something is there already, to be mounted over */
+    bool replaces;  /* stands in for the host's file of that name */
+    bool covers;    /* something is there already, to be mounted over */
+    bool is_listed; /* as a provided file may be. Init is not told */
 };
 
 /* In order: the root first, and a directory before what lies in it. */

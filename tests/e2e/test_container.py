@@ -49,7 +49,6 @@ def test_the_backend_is_chosen_by_what_works(box):
 
 @only_landlock
 @pytest.mark.parametrize("rule, words", [
-    ("net { allow_inbound [8080] }", "allow_inbound"),
     ('fs { scratch ["$WORKSPACE/build"] }', 'scratch "$WORKSPACE/build"'),
     ("limits { processes 50 }", "processes"),
     ('limits { scratch "1G" }', "scratch"),

@@ -19,7 +19,8 @@ static const bool enforced_rules[RULE_KIND_COUNT] = {
     [RULE_ENV_ALLOW] = true,      [RULE_ENV_DENY] = true,     [RULE_ENV_SET] = true,
     [RULE_ALLOW_SYSCALL] = true,  [RULE_DENY_SYSCALL] = true, [RULE_ALLOW_DEVICE] = true,
     [RULE_WORKSPACE_ROOT] = true, [RULE_PROTECT_GIT] = true,  [RULE_BLANK] = true,
-    [RULE_LIMIT_MEMORY] = true,
+    [RULE_LIMIT_MEMORY] = true,   [RULE_COPY] = true,         [RULE_LOGIN] = true,
+    [RULE_ALLOW_INBOUND] = true,
 };
 
 static const enum step_kind enforced_steps[] = {
@@ -36,12 +37,9 @@ static enum status refuse(const struct rule *rule, struct error *error)
 static enum status check_rules(const struct sandbox *sandbox, struct error *error)
 {
     for (size_t i = 0; i < sandbox_constraint_count(sandbox); i++) {
-        FOR_EACH(rule, &sandbox_constraint(sandbox, i)->rules) {
-            /* A ceiling's grant asks for nothing. */
-            if (enforced_rules[(*rule)->source.kind] || (i > 0 && (*rule)->source.kind == RULE_ALLOW_INBOUND))
-                continue;
-            return refuse(*rule, error);
-        }
+        FOR_EACH(rule, &sandbox_constraint(sandbox, i)->rules)
+            if (!enforced_rules[(*rule)->source.kind])
+                return refuse(*rule, error);
     }
     return STATUS_OK;
 }
@@ -84,10 +82,27 @@ enum status landlock_adapt_plan(const struct backend_plan *plan, struct error *e
                 .kind = STEP_HOST, .path = step->path, .source = step->path, .is_directory = true};
     }
     TRY(check_yama(error));
-    TRY(private_places_check(plan, error));
+    struct holders holders = {.plan = plan};
+    TRY(holders_choose(&holders, error));
 
     /* Every open is guarded, since /proc, /dev/pts and the provided files are the host's. */
     struct guard_scope *scope = plan->scope;
     scope->shares_host = scope->changes = scope->reads = scope->unix_sockets = true;
-    return plan->only_checks ? STATUS_OK : private_places_make(plan, error);
+    return plan->only_checks ? STATUS_OK : private_places_make(&holders, error);
+}
+
+const char *landlock_mechanism(const struct rule *rule)
+{
+    static const char *const mechanisms[RULE_KIND_COUNT] = {
+        [RULE_ALLOW_READ] = "Landlock, guard",
+        [RULE_ALLOW_WRITE] = "Landlock, guard",
+        [RULE_DENY_READ] = "not granted; guard inside grants",
+        [RULE_DENY_WRITE] = "not granted; guard inside writable grants",
+        [RULE_SCRATCH] = "directory of the run's, reached by a variable",
+        [RULE_CACHE] = "in the state directory, reached by a variable",
+        [RULE_ALLOW_UNIX] = "guard",
+        [RULE_ALLOW_DEVICE] = "Landlock",
+    };
+    enum rule_kind kind = rule->source.kind;
+    return enforced_rules[kind] ? mechanisms[kind] : "refused by the Landlock backend";
 }

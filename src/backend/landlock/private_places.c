@@ -1,188 +1,100 @@
-/* Runs in the launcher, before the sandbox exists. The stand-in home holds what a view would hold there: the
- * scratch directories themselves, and a link for each cache and each grant. A cache holds what an earlier
- * command left, so no path is resolved through a link. */
+/* Runs in the launcher, before the sandbox exists. A holder gets what a view would have in it: the scratch
+ * directories and provided files themselves, and a link for each cache and each grant. A cache outlasts the
+ * run, so it gets only links. */
 #include "backend/landlock/private_places.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
+#include "backend/landlock/entries.h"
 #include "backend/landlock/run_directory.h"
 #include "backend/landlock/variables.h"
 #include "base/path.h"
-#include "host/cite.h"
+#include "host/caches.h"
 #include "kernel/file.h"
 #include "kernel/open.h"
 #include "kernel/walk.h"
 
 struct builder {
+    struct holders *holders;
     const struct backend_plan *plan;
     const char *run;
-    struct step home; /* its source is NULL if the real one serves */
-    unsigned named;   /* things that have been numbered in the run directory */
+    unsigned named; /* things that have been numbered in the run directory */
 };
 
-static bool is_private(const struct step *step)
+static const char *name_in_run(struct builder *builder, const char *path)
 {
-    return step->kind == STEP_SCRATCH || step->kind == STEP_CACHE;
+    const char *home = path_context_runtime(builder->plan->located->context)->home;
+    const char *name = strcmp(path, "/tmp") == 0          ? "tmp"
+                       : strcmp(path, OWN_DIRECTORY) == 0 ? "own"
+                       : home && strcmp(path, home) == 0  ? "home"
+                                                          : NULL;
+    return name ? path_join(builder->plan->arena, builder->run, name)
+                : arena_format(builder->plan->arena, "%s/%u", builder->run, builder->named++);
 }
 
-static const char *home_of(const struct backend_plan *plan)
+static enum status make_in_run(struct builder *builder, struct step *step, struct error *error)
 {
-    return path_context_runtime(plan->located->context)->home;
-}
-
-static bool is_temporary(const struct backend_plan *plan, const struct step *step)
-{
-    return step->kind == STEP_SCRATCH &&
-           (strcmp(step->path, "/tmp") == 0 || strcmp(step->path, "/dev/shm") == 0 ||
-            strings_contain(&path_context_runtime(plan->located->context)->temp, step->path));
-}
-
-static bool is_in_home(const struct backend_plan *plan, const struct step *step)
-{
-    return home_of(plan) && path_covers(home_of(plan), step->path) && !path_covers("/dev", step->path) &&
-           !path_covers("/proc", step->path);
-}
-
-static const char *find_obstacle(const struct backend_plan *plan, const struct step *step)
-{
-    if (!is_in_home(plan, step))
-        return "only in the home directory, or as the temporary directory";
-    for (const struct step *above = plan->view->items; above < step; above++) {
-        if (!path_covers(above->path, step->path))
-            continue;
-        if (above->kind == STEP_HOST && above->writable)
-            return "only outside the writable grants";
-        if (above->kind == STEP_CACHE && step->kind == STEP_SCRATCH)
-            return "for one run only outside the caches";
-    }
-    return NULL;
-}
-
-enum status private_places_check(const struct backend_plan *plan, struct error *error)
-{
-    FOR_EACH(step, plan->view) {
-        const char *obstacle =
-            is_private(step) && !is_temporary(plan, step) ? find_obstacle(plan, step) : NULL;
-        if (!obstacle)
-            continue;
-        error_format(error, STATUS_UNSUPPORTED,
-                     "the Landlock backend cannot mount anything at %s, and can have a private directory %s",
-                     step->path, obstacle);
-        FOR_EACH(place, &plan->located->places)
-            if (place_is_private(place) && strcmp(place->real, step->path) == 0)
-                return cite_rule(place->rule, error);
-        return error->status;
-    }
-    return STATUS_OK;
-}
-
-/* The private directory, or the stand-in home, in which `path` has its entry. */
-static const struct step *holder_of(const struct builder *builder, const char *path)
-{
-    const struct step *deepest = &builder->home;
-    FOR_EACH(step, builder->plan->view)
-        if (is_private(step) && path_covers(step->path, path) && strcmp(step->path, path) != 0 &&
-            path_covers(deepest->path, step->path))
-            deepest = step;
-    return deepest;
-}
-
-static const char *part_below(const struct step *holder, const char *path)
-{
-    const char *rest = path + strlen(holder->path);
-    return rest + strspn(rest, "/");
-}
-
-/* Opens the stand-in of the directory that holds `path`, creating it if need be. ENOTDIR means that a link
- * leads there already. */
-static int open_parent(const struct builder *builder, const char *path)
-{
-    const struct step *holder = holder_of(builder, path);
-    AUTO_CLOSE int directory = open_without_links(AT_FDCWD, holder->source, O_PATH | O_DIRECTORY, 0);
-    char name[PATH_MAX];
-    for (const char *rest = part_below(holder, path), *end; directory >= 0 && (end = strchr(rest, '/'));
-         rest = end + 1) {
-        *(char *)mempcpy(name, rest, (size_t)(end - rest)) = '\0';
-        if (mkdirat(directory, name, 0755) < 0 && errno != EEXIST)
-            return -1;
-        int next = openat(directory, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-        if (next < 0)
-            return -1;
-        close(directory);
-        directory = next;
-    }
-    return take_descriptor(&directory);
-}
-
-/* Gives `path` an entry in the stand-in home: a link to `target`, or with NULL a directory. */
-static enum status add_entry(const struct builder *builder, const char *path, const char *target,
-                             struct error *error)
-{
-    const char *name = strrchr(path, '/') + 1;
-    AUTO_CLOSE int parent = open_parent(builder, path);
-    if (parent >= 0 && (target ? symlinkat(target, parent, name) : mkdirat(parent, name, 0700)) == 0)
-        return STATUS_OK;
-    return errno == EEXIST || errno == ENOTDIR
-               ? STATUS_OK
-               : error_system(error, "cannot put %s in the stand-in home", path);
-}
-
-static const char *stand_in_for(const struct builder *builder, const char *path)
-{
-    const struct step *holder = holder_of(builder, path);
-    return path_join(builder->plan->arena, holder->source, part_below(holder, path));
-}
-
-static enum status make_directory(struct builder *builder, const char *name, const char **path,
-                                  struct error *error)
-{
-    struct arena *arena = builder->plan->arena;
-    *path = name ? path_join(arena, builder->run, name)
-                 : arena_format(arena, "%s/%u", builder->run, builder->named++);
-    if (!*path)
+    if (!(step->source = name_in_run(builder, step->path)))
         return error_no_memory(error);
-    return mkdir(*path, 0700) == 0 ? STATUS_OK : error_system(error, "cannot create %s", *path);
+    return mkdir(step->source, 0700) == 0 ? STATUS_OK : error_system(error, "cannot create %s", step->source);
+}
+
+/* The link in a cache can lead to one run's scratch directory only. The lock lasts as long as the launcher.
+ */
+static enum status reserve_link(const struct builder *builder, const struct step *cache,
+                                const struct step *step, struct error *error)
+{
+    const char *path =
+        arena_format(builder->plan->arena, "%s.%s", cache->source, cache_id_of(step->path).text);
+    if (!path)
+        return error_no_memory(error);
+    AUTO_CLOSE int lock = open(path, O_RDONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+    if (lock >= 0 && flock(lock, LOCK_EX | LOCK_NB) == 0) {
+        take_descriptor(&lock);
+        return STATUS_OK;
+    }
+    if (errno != EWOULDBLOCK)
+        return error_system(error, "cannot lock %s", path);
+    error_format(
+        error, STATUS_CONFLICT,
+        "another run in this workspace has %s, and the Landlock backend can give a scratch directory "
+        "in a cache to only one run at a time",
+        step->path);
+    return cite_private_rule(builder->plan, step, error);
 }
 
 static enum status make_private(struct builder *builder, struct step *step, struct error *error)
 {
-    const struct view *view = builder->plan->view;
-    bool is_home = builder->home.source && strcmp(step->path, builder->home.path) == 0;
-    bool has_entry = builder->home.source && !is_home && is_in_home(builder->plan, step);
+    const struct step *holder = holder_of(builder->holders, step->path);
     if (step->kind == STEP_CACHE) {
-        /* The other backend keeps mount points where this one keeps links, so they cannot share such a cache.
-         */
-        bool has_steps = step + 1 < view->items + view->count && path_covers(step->path, step[1].path);
-        if (has_steps && !(step->source = arena_format(builder->plan->arena, "%s-linked", step->source)))
+        if (!(step->source = arena_format(builder->plan->arena, "%s" CACHE_LINKED, step->source)))
             return error_no_memory(error);
         TRY(file_make_directories(step->source, 0700, error));
-    } else if (has_entry && !is_temporary(builder->plan, step)) {
-        step->source = stand_in_for(builder, step->path);
-        return step->source ? add_entry(builder, step->path, NULL, error) : error_no_memory(error);
-    } else {
-        TRY(make_directory(builder, strcmp(step->path, "/tmp") == 0 ? "tmp" : NULL, &step->source, error));
+        return holder ? entry_make_link(holder, step->path, step->source, true, error) : STATUS_OK;
     }
-    if (is_home)
-        builder->home.source = step->source;
-    return has_entry ? add_entry(builder, step->path, step->source, error) : STATUS_OK;
+    bool is_in_cache = holder && holder->kind == STEP_CACHE;
+    AUTO_CLOSE int parent = holder && !is_in_cache && !step_is_temporary(builder->plan, step)
+                                ? entry_open_parent(holder, step->path)
+                                : -1;
+    if (parent >= 0) {
+        step->source = holder_entry(builder->holders, holder, step->path);
+        return step->source ? entry_make_directory(holder, step->path, error) : error_no_memory(error);
+    }
+    if (is_in_cache)
+        TRY(reserve_link(builder, holder, step, error));
+    TRY(make_in_run(builder, step, error));
+    return holder ? entry_make_link(holder, step->path, step->source, true, error) : STATUS_OK;
 }
 
-static enum status write_file(struct builder *builder, struct step *step, const char *own,
-                              struct error *error)
+static enum status write_file(struct builder *builder, struct step *step, struct error *error)
 {
-    struct arena *arena = builder->plan->arena;
-    bool is_in_scratch = builder->home.source && is_in_home(builder->plan, step) &&
-                         holder_of(builder, step->path)->kind == STEP_SCRATCH;
-    AUTO_CLOSE int parent = is_in_scratch ? open_parent(builder, step->path) : -1;
-    if (parent >= 0)
-        step->source = stand_in_for(builder, step->path);
-    else if (path_covers(OWN_DIRECTORY, step->path))
-        step->source = path_join(arena, own, strrchr(step->path, '/') + 1);
-    else
-        step->source = arena_format(arena, "%s/.file-%u", own, builder->named++);
+    const struct step *holder = holder_of(builder->holders, step->path);
+    AUTO_CLOSE int parent = holder && holder->kind != STEP_CACHE ? entry_open_parent(holder, step->path) : -1;
+    step->source =
+        parent >= 0 ? holder_entry(builder->holders, holder, step->path) : name_in_run(builder, step->path);
     if (!step->source)
         return error_no_memory(error);
     AUTO_CLOSE int file = open_without_links(AT_FDCWD, step->source, O_WRONLY | O_CREAT | O_EXCL, 0644);
@@ -191,16 +103,17 @@ static enum status write_file(struct builder *builder, struct step *step, const 
                : error_system(error, "cannot write %s", step->source);
 }
 
-static enum status link_step(const struct builder *builder, const struct step *step, struct error *error)
+/* In a cache, the link for a provided file has that file's name, from which the guard leads to its source. */
+static enum status add_entry(const struct builder *builder, const struct step *step, struct error *error)
 {
-    if (is_private(step) || step->kind == STEP_MASK || strcmp(step->path, builder->home.path) == 0)
+    const struct step *holder = holder_of(builder->holders, step->path);
+    if (!holder || step_is_private(step) || step->kind == STEP_MASK)
         return STATUS_OK;
     if (step->kind == STEP_DIRECTORY || step->kind == STEP_EMPTY)
-        return add_entry(builder, step->path, NULL, error);
-    /* A link in a cache outlasts the run directory. The guard leads from a provided file's name to its
-     * source. */
-    bool is_provided = step->replaces && holder_of(builder, step->path)->kind != STEP_CACHE;
-    return add_entry(builder, step->path, is_provided ? step->source : step->path, error);
+        return entry_make_directory(holder, step->path, error);
+    bool is_in_cache = holder->kind == STEP_CACHE;
+    return entry_make_link(holder, step->path, step->replaces && !is_in_cache ? step->source : step->path,
+                           is_in_cache && !leads_to_private(builder->plan->view, step->path), error);
 }
 
 /* A granted directory that leads to a private one cannot be a link itself, so each of its entries is. */
@@ -208,7 +121,8 @@ static enum status link_entries_above(const struct builder *builder, const char 
                                       struct error *error)
 {
     struct arena *arena = builder->plan->arena;
-    while (strcmp(path, builder->home.path) != 0) {
+    const struct step *holder = holder_of(builder->holders, path);
+    while (holder && strcmp(path, holder->path) != 0) {
         if (!(path = path_parent(arena, path)))
             return error_no_memory(error);
         if (strings_contain(done, path) || access(path, R_OK) < 0 ||
@@ -219,55 +133,54 @@ static enum status link_entries_above(const struct builder *builder, const char 
             return error_no_memory(error);
         TRY(walk_entries(path, arena, &entries, error));
         FOR_EACH(entry, &entries)
-            TRY(add_entry(builder, *entry, *entry, error));
+            TRY(entry_make_link(holder, *entry, *entry, false, error));
     }
     return STATUS_OK;
 }
 
-static bool needs_stand_in_home(const struct backend_plan *plan)
-{
-    FOR_EACH(step, plan->view)
-        if (is_private(step) && is_in_home(plan, step) && !is_temporary(plan, step))
-            return true;
-    return home_of(plan) &&
-           decide_path(plan->located->context, QUERY_READ, home_of(plan)).reason != REASON_GRANTED;
-}
-
-static enum status fill_home(const struct builder *builder, struct error *error)
+static enum status fill_holders(const struct builder *builder, struct error *error)
 {
     const struct backend_plan *plan = builder->plan;
     struct strings done = {0};
+    FOR_EACH(place, &plan->located->places) {
+        const struct step *holder = place->type == 0 ? holder_of(builder->holders, place->real) : NULL;
+        if (holder && holder->kind == STEP_CACHE)
+            entry_drop_link(holder, place->real);
+    }
     FOR_EACH(step, plan->view)
-        if (is_in_home(plan, step))
-            TRY(link_step(builder, step, error));
+        TRY(add_entry(builder, step, error));
     FOR_EACH(step, plan->view)
-        if (is_private(step) && is_in_home(plan, step))
+        if (step_is_private(step) || step->is_listed)
             TRY(link_entries_above(builder, step->path, &done, error));
-    FOR_EACH(step, plan->view)
-        if (is_private(step) && strcmp(step->path, builder->home.path) == 0)
-            return STATUS_OK;
-    return LIST_APPEND(plan->arena, plan->view, builder->home) ? STATUS_OK : error_no_memory(error);
+    return STATUS_OK;
 }
 
-enum status private_places_make(const struct backend_plan *plan, struct error *error)
+static bool is_private_itself(const struct view *view, const char *path)
 {
-    struct builder builder = {plan,
-                              .home = {.kind = STEP_EMPTY, .path = home_of(plan), .is_directory = true}};
-    const char *own;
+    FOR_EACH(step, view)
+        if (step_is_private(step) && strcmp(step->path, path) == 0)
+            return true;
+    return false;
+}
+
+enum status private_places_make(struct holders *holders, struct error *error)
+{
+    const struct backend_plan *plan = holders->plan;
+    struct builder builder = {.holders = holders, .plan = plan};
     TRY(run_directory_create(plan->environment, &builder.run, error));
-    TRY(make_directory(&builder, "own", &own, error));
-    if (needs_stand_in_home(plan))
-        TRY(make_directory(&builder, "home", &builder.home.source, error));
+    FOR_EACH(stand_in, &holders->stand_ins)
+        if (!is_private_itself(plan->view, stand_in->path))
+            TRY(make_in_run(&builder, stand_in, error));
     FOR_EACH(step, plan->view)
-        if (is_private(step))
+        if (step_is_private(step))
             TRY(make_private(&builder, step, error));
-    FOR_EACH(step, plan->view) {
+    FOR_EACH(step, plan->view)
         if (step->kind == STEP_FILE)
-            TRY(write_file(&builder, step, own, error));
-        if (strcmp(step->path, OWN_DIRECTORY) == 0)
-            step->source = own;
-    }
-    if (builder.home.source)
-        TRY(fill_home(&builder, error));
-    return variables_relocate(plan, builder.home.source, error);
+            TRY(write_file(&builder, step, error));
+    TRY(fill_holders(&builder, error));
+    TRY(variables_relocate(holders, error));
+    FOR_EACH(stand_in, &holders->stand_ins)
+        if (stand_in->source && !LIST_APPEND(plan->arena, plan->view, *stand_in))
+            return error_no_memory(error);
+    return STATUS_OK;
 }

@@ -66,6 +66,7 @@ const struct backend landlock_backend = {
     .name = "landlock",
     .end_signal = END_SIGNAL,
     .lacks_udp = true,
+    .mechanism = landlock_mechanism,
     .adapt_plan = landlock_adapt_plan,
     .clean_up = run_directory_remove,
     .fork_init = fork_init,

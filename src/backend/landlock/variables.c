@@ -2,6 +2,7 @@
  * option. */
 #include "backend/landlock/variables.h"
 
+#include <limits.h>
 #include <string.h>
 
 #include "base/path.h"
@@ -21,41 +22,60 @@ static const struct step *deepest_step(const struct view *view, const char *text
     return deepest;
 }
 
-static bool is_private(const struct step *step)
+/* Where a directory of the policy's really is, if it is private or a stand-in. */
+static const char *source_of(const struct holders *holders, const char *path)
 {
-    return step->kind == STEP_SCRATCH || step->kind == STEP_CACHE;
+    FOR_EACH(step, holders->plan->view)
+        if (step_is_private(step) && strcmp(step->path, path) == 0)
+            return step->source;
+    FOR_EACH(step, &holders->stand_ins)
+        if (strcmp(step->path, path) == 0)
+            return step->source;
+    return NULL;
 }
 
-static bool leads_to_private(const struct view *view, const struct step *directory)
+/* The length of the path that `text` starts with, if that is a directory above a private one; otherwise 0. */
+static size_t length_leading_to_private(const struct view *view, const char *text)
 {
-    FOR_EACH(step, view)
-        if (is_private(step) && path_covers(directory->path, step->path))
-            return true;
-    return false;
+    size_t longest = 0;
+    FOR_EACH(step, view) {
+        if (!step_is_private(step))
+            continue;
+        size_t length = 0;
+        while (text[length] && text[length] == step->path[length])
+            length++;
+        if (length > longest && step->path[length] == '/' && strchr(SEPARATORS, text[length]))
+            longest = length;
+    }
+    return longest;
 }
 
 /* Appends the real place of the path that `text` starts with, if it has moved. Returns how much that
- * replaces. */
-static size_t append_moved(const struct backend_plan *plan, const char *stand_in_home, const char *text,
-                           struct text *value)
+ * replaces. A grant that is named keeps its own path. */
+static size_t append_moved(const struct holders *holders, const char *text, struct text *value)
 {
-    const char *home = path_context_runtime(plan->located->context)->home;
-    const struct step *step = deepest_step(plan->view, text);
-    if (!step)
+    char path[PATH_MAX];
+    const struct step *step = deepest_step(holders->plan->view, text);
+    size_t length = length_leading_to_private(holders->plan->view, text);
+    if (length == 0 && step && (step_is_private(step) || path_covers(OWN_DIRECTORY, step->path)))
+        length = strlen(step->path);
+    if (length == 0 || length >= sizeof path)
         return 0;
-    size_t length = strlen(step->path);
-    if (is_private(step) || (step->source && path_covers(OWN_DIRECTORY, step->path)))
-        text_append(value, step->source);
-    else if (stand_in_home && text[length] != '/' && path_covers(home, step->path) &&
-             leads_to_private(plan->view, step))
-        text_format(value, "%s%s", stand_in_home, step->path + (home[1] ? strlen(home) : 0));
-    else
-        return 0;
-    return length;
+    *(char *)mempcpy(path, text, length) = '\0';
+    const char *source = source_of(holders, path);
+    const struct step *holder = holder_of(holders, path);
+    if (source)
+        text_append(value, source);
+    else if (holder)
+        text_format(value, "%s/%s", holder->source, path_below(holder, path));
+    return source || holder ? length : 0;
 }
 
-static const char *relocate(const struct backend_plan *plan, const char *stand_in_home, const char *variable)
+static const char *relocate(const struct holders *holders, const char *variable)
 {
+    const struct backend_plan *plan = holders->plan;
+    const char *home = path_context_runtime(plan->located->context)->home;
+    const char *stand_in_home = home ? source_of(holders, home) : NULL;
     const char *outside = environment_value(plan->environment, "HOME");
     if (stand_in_home && outside && string_starts_with(variable, "HOME=") &&
         strcmp(variable + strlen("HOME="), outside) == 0)
@@ -65,7 +85,7 @@ static const char *relocate(const struct backend_plan *plan, const char *stand_i
     AUTO_TEXT struct text value = {0};
     for (const char *next = variable; *next;) {
         bool starts_path = *next == '/' && next > variable && strchr(SEPARATORS, next[-1]);
-        size_t replaced = starts_path ? append_moved(plan, stand_in_home, next, &value) : 0;
+        size_t replaced = starts_path ? append_moved(holders, next, &value) : 0;
         if (!replaced)
             text_append_bytes(&value, next++, 1);
         next += replaced;
@@ -73,19 +93,20 @@ static const char *relocate(const struct backend_plan *plan, const char *stand_i
     return value.failed ? NULL : arena_copy(plan->arena, text_string(&value));
 }
 
-enum status variables_relocate(const struct backend_plan *plan, const char *stand_in_home,
-                               struct error *error)
+enum status variables_relocate(const struct holders *holders, struct error *error)
 {
+    const struct backend_plan *plan = holders->plan;
     struct strings *variables = plan->variables;
     const struct step *temporary = deepest_step(plan->view, "/tmp");
-    if (temporary && is_private(temporary) && !environment_value((char *const *)variables->items, "TMPDIR") &&
+    if (temporary && step_is_private(temporary) &&
+        !environment_value((char *const *)variables->items, "TMPDIR") &&
         decide_variable(path_context_sandbox(plan->located->context), "TMPDIR").reason != REASON_DENY_RULE) {
         variables->items[variables->count - 1] = "TMPDIR=/tmp";
         if (!LIST_APPEND(plan->arena, variables, NULL))
             return error_no_memory(error);
     }
     FOR_EACH(variable, variables)
-        if (*variable && !(*variable = relocate(plan, stand_in_home, *variable)))
+        if (*variable && !(*variable = relocate(holders, *variable)))
             return error_no_memory(error);
     return STATUS_OK;
 }

@@ -147,6 +147,14 @@ static bool is_covered(const struct record *record)
             (path_covers(SHARED_MEMORY, record->target) || terminal_is_foreign(record->target)));
 }
 
+static bool is_private_directory(const char *named)
+{
+    FOR_EACH(step, &places.moved)
+        if ((step->kind == STEP_SCRATCH || step->kind == STEP_CACHE) && strcmp(step->path, named) == 0)
+            return true;
+    return false;
+}
+
 void place_decide(const struct guard *guard, struct record *record)
 {
     char buffer[POLICY_PATH_SIZE];
@@ -154,9 +162,12 @@ void place_decide(const struct guard *guard, struct record *record)
     record->decision = decide_path(guard->setup.paths, record->kind, named);
     if (!places.view || (record->kind != QUERY_READ && record->kind != QUERY_WRITE))
         return;
-    /* In a private directory a link stands for each grant. What replaced it would never reach the host. */
+    /* In a private directory a link stands for each mount. What replaced it would be kept in the wrong place.
+     */
     bool is_moved = named != record->target;
-    if (is_moved ? record->changes_directory && record->decision.reason == REASON_GRANTED
+    if (is_moved ? record->changes_directory &&
+                       (record->decision.reason == REASON_GRANTED ||
+                        (record->decision.reason == REASON_PRIVATE && is_private_directory(named)))
                  : is_covered(record))
         record->decision = (struct decision){.reason = REASON_NO_GRANT};
     record->is_exposed =
@@ -176,14 +187,18 @@ static bool is_redirected(const struct guard *guard, const struct step *step, co
     /* A grant may lie in shared memory. */
     if (strcmp(step->path, SHARED_MEMORY) == 0)
         return decide_path(guard->setup.paths, QUERY_READ, path).reason == REASON_BUILT_IN;
-    return step->replaces || strcmp(step->path, OWN_DIRECTORY) == 0;
+    /* Such a stand-in serves only for a listing: its links lead back to the host's entries. */
+    const char *rest = path + strlen(step->path);
+    if (step->is_directory && strcmp(step->path, OWN_DIRECTORY) != 0 && rest[strspn(rest, "/")])
+        return false;
+    return step->replaces;
 }
 
 int place_redirect(const struct guard *guard, char *path, size_t size)
 {
     const struct step *deepest = NULL;
     FOR_EACH(step, &places.moved)
-        if (is_redirected(guard, step, path))
+        if (is_redirected(guard, step, path) && (!deepest || path_covers(deepest->path, step->path)))
             deepest = step;
     if (!deepest)
         return 0;

@@ -11,6 +11,7 @@
 #include "guard/caller.h"
 #include "guard/handlers.h"
 #include "guard/handover.h"
+#include "guard/listen.h"
 #include "guard/shared_host/held.h"
 #include "guard/sockets.h"
 #include "guard/workers.h"
@@ -202,7 +203,7 @@ long handle_held_listen(struct call *call)
     names.listens = true;
     remember(&names);
     held_release(subject.inode);
-    return 0;
+    return listener_announce(call, subject.socket);
 }
 
 long handle_held_connect(struct call *call)

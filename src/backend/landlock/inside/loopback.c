@@ -17,6 +17,7 @@
 #include "protocol/gateway_client.h"
 #include "protocol/listening.h"
 
+/* The inbound process relies on the order of the first two. */
 enum own_address {
     FOR_IPV4,
     FOR_IPV6_ONLY, /* a server may listen on one port with a socket of each family */
@@ -171,12 +172,24 @@ static int place_connect(void *state, int socket, struct sockaddr *given, sockle
     return gateway_client_connect(&loopback.gateway, socket, &request, target);
 }
 
-/* The gateway expects a socket for lookups. This one has no address, since they come by TCP. */
+/* The gateway expects a socket for lookups, whose address tells it where the sandbox listens. Lookups come by
+ * TCP here, so this one is connected to itself, and hears nobody else. */
+static int open_lookups(void)
+{
+    union socket_address local = socket_address_of(&loopback.first, 0);
+    AUTO_CLOSE int lookups = socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    return lookups < 0 || bind(lookups, &local.any, sizeof local) < 0 ||
+                   getsockname(lookups, &local.any, &(socklen_t){sizeof local}) < 0 ||
+                   connect(lookups, &local.any, sizeof local) < 0
+               ? -1
+               : take_descriptor(&lookups);
+}
+
 static enum status reach_gateway(struct error *error)
 {
     struct address address = own(FOR_GATEWAY);
     union socket_address bound = {0};
-    AUTO_CLOSE int lookups = socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    AUTO_CLOSE int lookups = open_lookups();
     loopback.gateway.listener = tcp_listen(&address, 0);
     if (lookups < 0 || loopback.gateway.listener < 0 ||
         getsockname(loopback.gateway.listener, &bound.any, &(socklen_t){sizeof bound}) < 0 ||

@@ -1,0 +1,16 @@
+/* Puts directories and links into holders, where a view would have mount points and mounts. */
+#pragma once
+
+#include "backend/landlock/holders.h"
+
+/* Each does nothing if a link, and not a directory, leads to the place already. */
+
+/* Opens the directory for the entry of `path`, creating it if need be. Returns -1 with errno set: ENOTDIR for
+ * such a link. */
+int entry_open_parent(const struct step *holder, const char *path) MUST_USE;
+enum status entry_make_directory(const struct step *holder, const char *path, struct error *error) MUST_USE;
+/* With `displaces`, the link takes the place of what an earlier run has left under that name. */
+enum status entry_make_link(const struct step *holder, const char *path, const char *target, bool displaces,
+                            struct error *error) MUST_USE;
+/* Removes the link that an earlier run made for a grant of `path`, if there is one. */
+void entry_drop_link(const struct step *holder, const char *path);

@@ -1,0 +1,148 @@
+/* Runs in the launcher. It looks at the plan alone, and creates nothing. */
+#include "backend/landlock/holders.h"
+
+#include <string.h>
+
+#include "base/path.h"
+#include "host/cite.h"
+
+static const char *home_of(const struct backend_plan *plan)
+{
+    return path_context_runtime(plan->located->context)->home;
+}
+
+static bool is_above(const char *directory, const char *path)
+{
+    return path_covers(directory, path) && strcmp(directory, path) != 0;
+}
+
+bool step_is_temporary(const struct backend_plan *plan, const struct step *step)
+{
+    return step->kind == STEP_SCRATCH &&
+           (strcmp(step->path, "/tmp") == 0 || strcmp(step->path, "/dev/shm") == 0 ||
+            strings_contain(&path_context_runtime(plan->located->context)->temp, step->path));
+}
+
+bool leads_to_private(const struct view *view, const char *directory)
+{
+    FOR_EACH(step, view)
+        if (step_is_private(step) && is_above(directory, step->path))
+            return true;
+    return false;
+}
+
+const struct step *holder_of(const struct holders *holders, const char *path)
+{
+    const struct step *deepest = NULL;
+    FOR_EACH(step, &holders->stand_ins)
+        if (is_above(step->path, path) && (!deepest || path_covers(deepest->path, step->path)))
+            deepest = step;
+    if (view_is_own(path))
+        return deepest && view_is_own(deepest->path) ? deepest : NULL;
+    FOR_EACH(step, holders->plan->view) {
+        if (!is_above(step->path, path) || (deepest && !path_covers(deepest->path, step->path)))
+            continue;
+        /* No program looks in TMPDIR for what lies under the host's /tmp. */
+        if (step_is_private(step) && (deepest || !step_is_temporary(holders->plan, step)))
+            deepest = step;
+        else if (step->kind == STEP_HOST && step->writable)
+            deepest = NULL;
+    }
+    return deepest;
+}
+
+const char *path_below(const struct step *holder, const char *path)
+{
+    const char *rest = path + strlen(holder->path);
+    return rest + strspn(rest, "/");
+}
+
+const char *holder_entry(const struct holders *holders, const struct step *holder, const char *path)
+{
+    return path_join(holders->plan->arena, holder->source, path_below(holder, path));
+}
+
+enum status cite_private_rule(const struct backend_plan *plan, const struct step *step, struct error *error)
+{
+    FOR_EACH(place, &plan->located->places)
+        if (place_is_private(place) && strcmp(place->real, step->path) == 0)
+            return cite_rule(place->rule, error);
+    return error->status;
+}
+
+/* The nearest private directory or writable grant above a step. What is created in such a grant must reach
+ * the host, so it can have no stand-in. */
+static const struct step *writable_above(const struct view *view, const struct step *step)
+{
+    const struct step *nearest = NULL;
+    for (const struct step *above = view->items; above < step; above++)
+        if ((step_is_private(above) || (above->kind == STEP_HOST && above->writable)) &&
+            path_covers(above->path, step->path))
+            nearest = above;
+    return nearest;
+}
+
+/* For a rule that starts with a variable which the command gets: the directory that this names. */
+static const char *named_directory(const struct backend_plan *plan, const struct step *step)
+{
+    FOR_EACH(place, &plan->located->places) {
+        if (!place_is_private(place) || place->rule->path.root != ROOT_VARIABLE ||
+            strcmp(place->real, step->path) != 0)
+            continue;
+        const char *value =
+            environment_value((char *const *)plan->variables->items, place->rule->path.variable);
+        if (value && path_is_clean(value) && value[1] && path_covers(value, step->path))
+            return value;
+    }
+    return NULL;
+}
+
+static enum status add_stand_in(struct holders *holders, const char *path, bool replaces, struct error *error)
+{
+    FOR_EACH(step, &holders->stand_ins)
+        if (strcmp(step->path, path) == 0)
+            return STATUS_OK;
+    struct step step = {.kind = STEP_EMPTY, .path = path, .is_directory = true, .replaces = replaces};
+    return LIST_APPEND(holders->plan->arena, &holders->stand_ins, step) ? STATUS_OK : error_no_memory(error);
+}
+
+static enum status lead_to(struct holders *holders, const struct step *step, struct error *error)
+{
+    const struct backend_plan *plan = holders->plan;
+    const struct step *above = writable_above(plan->view, step);
+    const char *home = home_of(plan);
+    const char *named = named_directory(plan, step);
+    bool is_in_grant = above && above->kind == STEP_HOST;
+    if (!is_in_grant && home && path_covers(home, step->path))
+        return add_stand_in(holders, home, false, error);
+    if ((above && !is_in_grant && !step_is_temporary(plan, above)) ||
+        (named && strcmp(named, step->path) == 0))
+        return STATUS_OK;
+    if (named && !is_in_grant)
+        return add_stand_in(holders, named, false, error);
+    error_format(error, STATUS_UNSUPPORTED,
+                 "the Landlock backend cannot mount anything at %s, and can have a private directory only %s",
+                 step->path,
+                 is_in_grant
+                     ? "outside the writable grants"
+                     : "in the home directory, or where a variable that the command gets leads to it");
+    return cite_private_rule(plan, step, error);
+}
+
+enum status holders_choose(struct holders *holders, struct error *error)
+{
+    const struct backend_plan *plan = holders->plan;
+    const char *home = home_of(plan);
+    TRY(add_stand_in(holders, OWN_DIRECTORY, true, error));
+    if (home && decide_path(plan->located->context, QUERY_READ, home).reason != REASON_GRANTED)
+        TRY(add_stand_in(holders, home, false, error));
+    FOR_EACH(step, plan->view) {
+        if (step_is_private(step) && !step_is_temporary(plan, step))
+            TRY(lead_to(holders, step, error));
+        if (!step->is_listed)
+            continue;
+        const char *directory = path_parent(plan->arena, step->path);
+        TRY(directory ? add_stand_in(holders, directory, true, error) : error_no_memory(error));
+    }
+    return STATUS_OK;
+}
