@@ -1,7 +1,9 @@
 /* Scope-bound cleanup, and explicit moves of ownership out of a scope. */
 #pragma once
 
+#include <dirent.h>
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -16,6 +18,9 @@
         if (*pointer)                                                                                        \
             release(*pointer);                                                                               \
     }
+
+DEFINE_CLEANUP(DIR *, closedir)
+DEFINE_CLEANUP(FILE *, fclose)
 
 /* Yields a pointer variable's value and leaves NULL in it. */
 #define TAKE(variable)                                                                                       \

@@ -21,9 +21,6 @@ void text_release(struct text *text);
 void text_append(struct text *text, const char *string);
 void text_append_bytes(struct text *text, const void *bytes, size_t length);
 void text_format(struct text *text, const char *format, ...) PRINTF_LIKE(2);
-/* Appends untrusted text so that it stays one line of plain, valid UTF-8: the bytes of anything that is
- * not text_is_printable() become \xNN. */
-void text_append_escaped(struct text *text, const char *string);
 void text_truncate(struct text *text, size_t length);
 /* Never NULL. */
 const char *text_string(const struct text *text);
@@ -34,25 +31,16 @@ enum {
     UTF8_STRAY_BYTE = 0xdc00
 };
 
+static inline bool utf8_is_surrogate(uint32_t character)
+{
+    return character >= 0xd800 && character <= 0xdfff;
+}
+
 /* Decodes the character at the start of `length` bytes, at least one, and returns its size. */
 size_t utf8_decode(const char *bytes, size_t length, uint32_t *character);
-/* False for stray bytes, controls, line separators, and invisible or reordering marks. */
-bool text_is_printable(uint32_t character);
 
 bool string_starts_with(const char *string, const char *prefix);
 bool string_ends_with(const char *string, const char *suffix);
 
 /* The value of `name` in a NULL-terminated list of NAME=VALUE, or NULL. */
 const char *environment_value(char *const *environment, const char *name);
-
-/* Finds the known name nearest to a misspelt one: set `typed`, then offer each candidate. */
-struct suggestion {
-    const char *typed;
-    const char *best; /* NULL while no candidate is near enough */
-    size_t distance;
-};
-
-void suggestion_offer(struct suggestion *suggestion, const char *candidate);
-/* Whether what was typed differs from the best candidate, but by so little that it can be refused as a slip.
- */
-bool suggestion_is_slip(const struct suggestion *suggestion);

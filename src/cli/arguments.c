@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "base/suggestion.h"
 #include "cli/load.h"
 #include "cli/output.h"
 

@@ -2,9 +2,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/escape.h"
 #include "cli/cuts.h"
 #include "cli/output.h"
 #include "launch/launch.h"
+#include "policy/rule_text.h"
 
 PRINTF_LIKE(4)
 static void warn(struct config *config, const struct rule *rule, const char *problem, const char *format, ...)

@@ -10,6 +10,8 @@
 #include "host/builtin.h"
 #include "policy/copies.h"
 #include "policy/environment.h"
+#include "policy/explanation.h"
+#include "policy/rule_text.h"
 #include "policy/syscalls.h"
 
 #define ANY_NAME "any-name"

@@ -3,6 +3,8 @@
 
 #include "cli/output.h"
 #include "cli/query.h"
+#include "policy/path_context.h"
+#include "policy/rule_text.h"
 
 /* A query of `explain` can take time in proportion to the policy. Later witnesses rest on the decision code.
  */

@@ -5,6 +5,8 @@
 #include "cli/new_file.h"
 #include "cli/output.h"
 #include "cli/query.h"
+#include "policy/explanation.h"
+#include "policy/rule_text.h"
 
 static bool is_allowed(const struct answer *answer)
 {

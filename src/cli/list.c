@@ -1,11 +1,13 @@
 /* wardcell list */
 #include <string.h>
 
+#include "base/suggestion.h"
 #include "cli/command.h"
 #include "cli/output.h"
 #include "host/builtin.h"
 #include "host/search_path.h"
 #include "lang/catalogue.h"
+#include "policy/rule_text.h"
 
 static const struct unit *find_base(struct catalogue *catalogue, const struct document **document)
 {

@@ -6,6 +6,7 @@
 #include "host/locate.h"
 #include "policy/network.h"
 #include "policy/record.h"
+#include "policy/sandbox.h"
 #include "protocol/answers.h"
 
 extern const struct command_option policy_options[];

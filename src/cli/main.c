@@ -1,6 +1,7 @@
 /* The wardcell command: finds the subcommand, reads its arguments, and runs it. */
 #include <string.h>
 
+#include "base/suggestion.h"
 #include "cli/arguments.h"
 #include "cli/output.h"
 

@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "host/shared_directory.h"
-
-DEFINE_CLEANUP(DIR *, closedir)
+#include "policy/pattern_text.h"
+#include "policy/rule_text.h"
 
 bool new_file_needs_own_grant(const struct loaded *loaded, const char *path)
 {

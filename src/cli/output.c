@@ -3,6 +3,9 @@
 
 #include <string.h>
 
+#include "base/escape.h"
+#include "policy/rule_text.h"
+
 static bool lost;
 
 bool output_was_lost(void)

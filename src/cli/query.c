@@ -3,9 +3,11 @@
 
 #include <string.h>
 
+#include "base/suggestion.h"
 #include "host/git/advice.h"
 #include "host/git/survey.h"
 #include "policy/environment.h"
+#include "policy/explanation.h"
 #include "policy/limit.h"
 #include "policy/syscalls.h"
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/load.h"
+#include "policy/host.h"
 
 struct answer {
     enum query_kind kind;

@@ -10,6 +10,7 @@
 #include "cli/summary/findings.h"
 #include "launch/launch.h"
 #include "launch/signing/signing.h"
+#include "policy/explanation.h"
 #include "policy/network.h"
 #include "policy/syscalls.h"
 

@@ -5,6 +5,7 @@
 #include "cli/output.h"
 #include "launch/backend_choice.h"
 #include "launch/launch.h"
+#include "policy/rule_text.h"
 
 /* What is said of the rules, besides their text. */
 struct remarks {

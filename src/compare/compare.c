@@ -5,6 +5,7 @@
 #include "compare/kinds.h"
 #include "policy/limit.h"
 #include "policy/network.h"
+#include "policy/path_context.h"
 #include "policy/syscalls.h"
 
 /* For each kind of access and each direction. A unit is a few nanoseconds. */

@@ -3,6 +3,7 @@
 
 #include "compare/difference.h"
 #include "policy/paths.h"
+#include "policy/sandbox.h"
 
 struct sides {
     const struct path_context *old;

@@ -2,6 +2,8 @@
  * whatever could not be proved harmless is recorded as a change, and never dropped. */
 #include "compare/comparison.h"
 
+#include "policy/explanation.h"
+
 const struct rules *side_rules(const struct side *side, size_t constraint, enum rule_kind kind)
 {
     return &sandbox_constraint(side->sandbox, constraint)->by_kind[kind];

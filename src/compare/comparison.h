@@ -4,6 +4,7 @@
 #include "compare/automaton.h"
 #include "compare/difference.h"
 #include "policy/paths.h"
+#include "policy/sandbox.h"
 
 /* Where a scenario puts the roots that it makes up. */
 #define STAND_IN_DIRECTORY "/(elsewhere)"

@@ -4,6 +4,7 @@
 #include "compare/gain_query.h"
 
 #include "compare/search.h"
+#include "policy/pattern_text.h"
 
 enum {
     SEARCH_WORK = 12000000, /* also bounds the memory of a search, at about eight bytes a unit */

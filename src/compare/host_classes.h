@@ -3,6 +3,7 @@
 
 #include "compare/comparison.h"
 #include "policy/endpoints.h"
+#include "policy/host.h"
 
 /* A rule, for one of its ranges of ports. */
 struct entry {

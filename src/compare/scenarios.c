@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "compare/compare.h"
 #include "compare/comparison.h"
+#include "policy/path_context.h"
 
 #define STAND_IN_VARIABLES STAND_IN_DIRECTORY "/(env)"
 #define STAND_IN_HOME STAND_IN_DIRECTORY "/(home)"

@@ -12,6 +12,7 @@
 #include "kernel/channel.h"
 #include "protocol/gateway_startup.h"
 #include "protocol/sockets.h"
+#include "protocol/tcp_client.h"
 
 /* How long the call may be held up. One that does not expect to block waits only for the host's loopback. */
 static const struct timeval blocking_wait = {.tv_sec = 2};

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "gateway/gateway.h"
+#include "policy/host.h"
 
 struct connection {
     struct gateway *gateway;

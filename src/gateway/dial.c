@@ -5,6 +5,7 @@
 
 #include "gateway/route.h"
 #include "protocol/sockets.h"
+#include "protocol/tcp_client.h"
 
 enum {
     MAX_PROXY_REPLY = 16384

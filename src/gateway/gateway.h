@@ -6,6 +6,7 @@
 
 #include "policy/network.h"
 #include "policy/record.h"
+#include "policy/sandbox.h"
 
 struct gateway {
     struct event_base *events;

@@ -14,6 +14,7 @@
 #include "gateway/startup.h"
 #include "gateway/tunnel.h"
 #include "protocol/sockets.h"
+#include "protocol/tcp_client.h"
 
 static const struct timeval connect_limit = {.tv_sec = 60};
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "gateway/loop.h"
+#include "policy/host.h"
 #include "protocol/answers.h"
 
 struct lookups;

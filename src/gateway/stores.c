@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/cleanup.h"
 #include "base/path.h"
 #include "gateway/authority.h"
 #include "kernel/file.h"
@@ -22,8 +23,6 @@ enum {
 };
 
 static const uint32_t java_magic = 0xfeedfeed;
-
-DEFINE_CLEANUP(DIR *, closedir)
 
 struct roots {
     struct arena arena;

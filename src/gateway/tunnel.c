@@ -10,6 +10,7 @@
 
 #include "base/cleanup.h"
 #include "protocol/sockets.h"
+#include "protocol/tcp_client.h"
 
 enum {
     PIPE_SIZE = 1024 * 1024,

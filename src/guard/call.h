@@ -102,8 +102,6 @@ enum {
     OUTCOME_CONTINUE = -5000,
 };
 
-DEFINE_CLEANUP(DIR *, closedir)
-
 /* Turns the C library's result into the kernel's. */
 static inline long outcome_of(long result)
 {

@@ -4,7 +4,6 @@
 #include "guard/caller.h"
 #include "guard/handlers.h"
 #include "guard/judge.h"
-#include "policy/syscalls.h"
 
 static void report_call(const struct call *call, const char *name)
 {

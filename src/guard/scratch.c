@@ -6,11 +6,11 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/characters.h"
 #include "base/path.h"
 #include "guard/judge.h"
 #include "guard/procfs.h"
 #include "guard/shared_host/places.h"
-#include "policy/ascii.h"
 #include "policy/beside.h"
 
 static bool is_shared_memory(const struct record *record)

@@ -3,6 +3,7 @@
 
 #include "lang/finder.h"
 #include "policy/rule.h"
+#include "policy/rule_text.h"
 
 /* Finds files on LOCATION_BUILT_IN only. */
 extern const struct finder builtin_finder;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "policy/rule.h"
+#include "policy/rule_text.h"
 
 /* Puts the rule's text before the message, and its place in the error. Returns the error's status. */
 static inline enum status cite_rule(const struct rule *rule, struct error *error)

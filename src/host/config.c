@@ -12,6 +12,7 @@
 #include "host/installation.h"
 #include "host/protect.h"
 #include "lang/layers.h"
+#include "policy/rule_text.h"
 
 /* A stage that returns a failure ends the load. Faults in policy text go to the diagnostics instead, so
  * that one run reports them all. */

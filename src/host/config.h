@@ -5,6 +5,7 @@
 #include "host/loaded.h"
 #include "host/runtime.h"
 #include "lang/compile.h"
+#include "policy/sandbox.h"
 
 struct rule_sources {
     LIST_OF(struct rule_source);

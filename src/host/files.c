@@ -10,8 +10,6 @@
 #include "kernel/file.h"
 #include "lang/syntax.h"
 
-DEFINE_CLEANUP(DIR *, closedir)
-
 enum status host_inspect(const char *path, struct stat *info, struct error *error)
 {
     if (!path)

@@ -10,6 +10,7 @@
 #include "host/cite.h"
 #include "kernel/walk.h"
 #include "policy/copies.h"
+#include "policy/path_context.h"
 #include "protocol/granted_names.h"
 #include "protocol/view.h"
 

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "policy/paths.h"
+#include "policy/sandbox.h"
 
 /* Something that a grant, `scratch` or `cache` names. */
 struct place {

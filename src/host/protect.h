@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/search_path.h"
+#include "policy/policy.h"
 
 /* `files` are those of this run in particular, as clean absolute paths. */
 enum status protect_paths(const struct runtime *runtime, const struct search_path *search_path,

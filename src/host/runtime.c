@@ -16,8 +16,6 @@ enum {
     ACCOUNT_ENTRY_SIZE = 16384
 };
 
-DEFINE_CLEANUP(FILE *, fclose)
-
 /* The length of the part of `path` that ends with its last `..` component, or 0. */
 static size_t through_last_dots(const char *path)
 {

@@ -4,7 +4,9 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <pthread.h>
 #include <sched.h>
+#include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -13,7 +15,6 @@
 #include <sys/wait.h>
 
 #include "guard/start.h"
-#include "inside/init_filter.h"
 #include "inside/limit_watch.h"
 #include "kernel/capabilities.h"
 #include "kernel/channel.h"
@@ -87,6 +88,24 @@ static int command_main(void *argument)
     return EXIT_NOTHING_RAN;
 }
 
+static const struct sock_fprog *own_filter;
+
+static void install_own_filter(void)
+{
+    if (filter_install_on_every_thread(own_filter))
+        return;
+    perror("wardcell: cannot install init's seccomp filter");
+    _exit(EXIT_NOTHING_RAN);
+}
+
+/* Init's loop and the guard's first thread both call this. Whichever comes second waits until every thread is
+ * under the filter. */
+static void confine_own_calls(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, install_own_filter);
+}
+
 static enum status start_guard(struct command *command, struct error *error)
 {
     const struct init_plan *plan = command->plan;
@@ -106,7 +125,7 @@ static enum status start_guard(struct command *command, struct error *error)
         .touches = plan->touches,
         .network = command->confinement.network,
         .walls = command->backend->walls,
-        .before_first_call = init_filter_install,
+        .before_first_call = confine_own_calls,
     };
     return guard_is_needed(&plan->scope) ? guard_start(&setup, &command->guard, error) : STATUS_OK;
 }
@@ -153,8 +172,7 @@ static enum status prepare(struct command *command, int *children, struct error 
     TRY(command->backend->confine(command->plan, &command->confinement, error));
     command->watch = (struct limit_watch){&command->plan->limits, command->backend->count_tasks,
                                           .scratch = command->confinement.scratch};
-    if (command->plan->scope.shares_host)
-        init_filter_allow_ip_sockets();
+    own_filter = &command->plan->init_filter;
     TRY(start_guard(command, error));
 
     /* The launcher may have died before the death signal was armed. */
@@ -262,7 +280,7 @@ void init_main(const struct backend_inside *backend, const struct init_plan *pla
     /* Only now, because the command would have inherited init's filter. A guard may have installed it
      * already. */
     if (command.report.kind == INIT_STARTED)
-        init_filter_install();
+        confine_own_calls();
     report(&command, command.confinement.journal);
     if (command.report.kind != INIT_STARTED)
         _exit(EXIT_NOTHING_RAN);

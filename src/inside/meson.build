@@ -2,7 +2,7 @@ inside_needs = [protocol, guard]
 inside = declare_dependency(
   dependencies: inside_needs,
   link_with: static_library('inside',
-    'init.c', 'init_filter.c',
+    'init.c',
     '../backend/namespaces/inside/backend.c', '../backend/namespaces/inside/confine.c',
     '../backend/namespaces/inside/mounts.c',
     '../backend/namespaces/inside/relay.c', '../backend/namespaces/inside/routes.c',

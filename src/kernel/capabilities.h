@@ -1,4 +1,4 @@
-/* The calling thread's capabilities. Each function returns false with errno set. */
+/* The calling thread's capabilities. A failure is false, with errno set. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,5 +8,3 @@
 
 /* The masks are of the first 32 capabilities. All others go, and so do the inheritable and ambient sets. */
 bool capabilities_set(uint32_t permitted, uint32_t effective) MUST_USE;
-/* Lets all that are permitted survive an exec, which otherwise takes them from anyone but root. */
-bool capabilities_keep_over_exec(void) MUST_USE;

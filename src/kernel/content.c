@@ -1,9 +1,8 @@
-/* Compares and copies the bytes of regular files, whose names the command may have chosen. */
+/* Compares the bytes of regular files, whose names the command may have chosen. */
 #include "kernel/content.h"
 
 #include <fcntl.h>
 #include <string.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
@@ -16,8 +15,7 @@ static int open_regular(int directory, const char *path, struct stat *status)
     return open_without_links(directory, path, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
 }
 
-/* Where data next begins, or `size`. */
-static off_t next_data(int file, off_t offset, off_t size)
+off_t content_next_data(int file, off_t offset, off_t size)
 {
     off_t found = lseek(file, offset, SEEK_DATA);
     return found >= 0 ? found : errno == ENXIO ? size : offset;
@@ -31,7 +29,7 @@ bool content_is_same(int left_directory, const char *left, int right_directory, 
     if (first < 0 || second < 0 || status[0].st_size != status[1].st_size)
         return false;
     for (off_t offset = 0, size = status[0].st_size;;) {
-        off_t data[] = {next_data(first, offset, size), next_data(second, offset, size)};
+        off_t data[] = {content_next_data(first, offset, size), content_next_data(second, offset, size)};
         offset = data[0] < data[1] ? data[0] : data[1];
         if (offset >= size)
             return true;
@@ -42,20 +40,4 @@ bool content_is_same(int left_directory, const char *left, int right_directory, 
             return false;
         offset += length;
     }
-}
-
-bool content_copy(int from, int to)
-{
-    struct stat status;
-    if (fstat(from, &status) < 0 || ftruncate(to, status.st_size) < 0)
-        return false;
-    for (off_t offset = 0; (offset = next_data(from, offset, status.st_size)) < status.st_size;) {
-        off_t end = lseek(from, offset, SEEK_HOLE);
-        if (end < 0 || lseek(to, offset, SEEK_SET) < 0)
-            return false;
-        ssize_t length = sendfile(to, from, &offset, (size_t)(end - offset));
-        if (length <= 0)
-            return length == 0;
-    }
-    return true;
 }

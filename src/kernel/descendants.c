@@ -16,8 +16,6 @@ enum {
     PAUSE_NANOSECONDS = 200000,
 };
 
-DEFINE_CLEANUP(DIR *, closedir)
-
 /* -1 if the process has gone. */
 static pid_t parent_of(pid_t process)
 {

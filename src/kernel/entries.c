@@ -10,8 +10,6 @@
 #include "base/cleanup.h"
 #include "base/cursor.h"
 
-DEFINE_CLEANUP(DIR *, closedir)
-
 bool entries_list(int directory, struct arena *arena, struct strings *names)
 {
     AUTO_CLOSE int opened = openat(directory, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);

@@ -11,22 +11,6 @@
 
 #include "base/cleanup.h"
 
-enum status file_read_all(int descriptor, size_t limit, struct text *content, struct error *error)
-{
-    char buffer[16384];
-    for (size_t total = 0;;) {
-        ssize_t length = TEMP_FAILURE_RETRY(read(descriptor, buffer, sizeof buffer));
-        if (length < 0)
-            return error_system(error, "reading failed");
-        total += (size_t)length;
-        if (total > limit)
-            return error_set(error, STATUS_LIMIT, "it is larger than the limit of %zu bytes", limit);
-        text_append_bytes(content, buffer, (size_t)length);
-        if (length == 0 || content->failed)
-            return text_status(content, error);
-    }
-}
-
 enum status file_read(const char *path, size_t limit, struct text *content, bool *missing,
                       struct error *error)
 {
@@ -47,18 +31,6 @@ enum status file_read(const char *path, size_t limit, struct text *content, bool
     if (file_read_all(file, limit, content, error) != STATUS_OK)
         return error_wrap(error, "cannot read %s", path);
     return STATUS_OK;
-}
-
-bool file_write_all(int descriptor, const void *bytes, size_t length)
-{
-    for (const char *next = bytes; length > 0;) {
-        ssize_t written = TEMP_FAILURE_RETRY(write(descriptor, next, length));
-        if (written < 0)
-            return false;
-        next += written;
-        length -= (size_t)written;
-    }
-    return true;
 }
 
 enum status file_create(const char *path, const void *bytes, size_t length, mode_t mode, struct error *error)

@@ -22,3 +22,10 @@ int filter_install(const struct sock_fprog *program, bool with_listener)
         listener = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, program);
     return (int)listener;
 }
+
+bool filter_install_on_every_thread(const struct sock_fprog *program)
+{
+    /* Without the second flag, a failure would be a thread's number instead of an errno. */
+    const unsigned flags = SECCOMP_FILTER_FLAG_TSYNC | SECCOMP_FILTER_FLAG_TSYNC_ESRCH;
+    return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, program) == 0;
+}

@@ -24,3 +24,5 @@ enum {
 
 /* Returns the listener if one is wanted, else 0; or -1 with errno set. */
 int filter_install(const struct sock_fprog *program, bool with_listener) MUST_USE;
+/* Returns false with errno set. */
+bool filter_install_on_every_thread(const struct sock_fprog *program) MUST_USE;

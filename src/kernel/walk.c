@@ -15,8 +15,6 @@ enum {
     MAX_LINKS = 40
 };
 
-DEFINE_CLEANUP(DIR *, closedir)
-
 /* Whether errno is an answer about the path, rather than a failure to find out. */
 static bool is_out_of_reach(void)
 {

@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/escape.h"
+
 enum {
     EXCERPT_REACH = 100 /* bytes kept on each side of a fault's start, so that a huge line stays short */
 };

@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "policy/ascii.h"
+#include "policy/host.h"
 #include "policy/policy.h"
 
 #define REFERENCE_OPENING "${env."

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/suggestion.h"
 #include "lang/expand.h"
 
 static const struct keyword structure[] = {

@@ -8,6 +8,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "policy/rule_text.h"
+
 void policies_free(struct policies *policies)
 {
     FOR_EACH(policy, policies)

@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#include "base/escape.h"
+
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 void lexer_report(struct lexer *lexer, struct span span, const char *what, const char *format, ...)

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "lang/expand.h"
+#include "policy/pattern_text.h"
 
 #define GIT_ROOT "$GIT_DIRS"
 

@@ -4,6 +4,9 @@
 #include <string.h>
 
 #include "host/lacks.h"
+#include "policy/explanation.h"
+#include "policy/path_context.h"
+#include "policy/rule_text.h"
 
 static void describe_lacks(struct text *text, const struct sandbox *sandbox, const struct lacks *lacks)
 {

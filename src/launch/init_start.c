@@ -8,6 +8,7 @@
 
 #include "kernel/channel.h"
 #include "kernel/file.h"
+#include "launch/init_filter.h"
 #include "protocol/init_messages.h"
 
 /* Returns only after a failure. */
@@ -32,6 +33,7 @@ enum status init_start(const struct backend *backend, const char *program, struc
     AUTO_TEXT struct text bytes = {0};
     struct transfer transfer = {.output = &bytes, .arena = &arena};
     plan->backend = backend->kind;
+    TRY(init_filter_compile(plan->scope.shares_host, &arena, &plan->init_filter, error));
     transfer_init_plan(&transfer, plan);
     if (!transfer_succeeded(&transfer))
         return error_no_memory(error);

@@ -7,6 +7,7 @@
 
 #include "base/path.h"
 #include "kernel/file.h"
+#include "policy/path_context.h"
 #include "protocol/view.h"
 
 #define PROGRAM_DIRECTORY OWN_DIRECTORY "/bin"

@@ -2,6 +2,10 @@
  * Their mount is read-only, and only the launcher has the file of denials open for writing. */
 #include "launch/journal.h"
 
+#include "base/escape.h"
+#include "policy/explanation.h"
+#include "policy/path_context.h"
+#include "policy/rule_text.h"
 #include "protocol/grants.h"
 
 #include <fcntl.h>

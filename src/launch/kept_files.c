@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <time.h>
 
+#include "base/escape.h"
 #include "base/path.h"
 #include "kernel/channel.h"
 #include "kernel/file.h"

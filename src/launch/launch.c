@@ -22,6 +22,8 @@
 #include "launch/streams/job.h"
 #include "launch/streams/streams.h"
 #include "launch/streams/waiting.h"
+#include "policy/path_context.h"
+#include "policy/record_decode.h"
 #include "protocol/init_messages.h"
 
 enum {

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "policy/rule_text.h"
 
 enum {
     UNMAPPED_USER = 65534

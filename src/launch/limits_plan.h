@@ -3,6 +3,7 @@
 
 #include "launch/cgroup.h"
 #include "policy/limit.h"
+#include "policy/sandbox.h"
 #include "protocol/run_limits.h"
 
 /* Starts zeroed. */

@@ -10,7 +10,7 @@ launch_needs = [host, jansson, stage, guard, libmd, threads]
 launch = declare_dependency(
   dependencies: launch_needs,
   link_with: static_library('launch', syscall_numbers,
-    'diagnose.c', 'init_start.c', 'journal.c', 'kept_files.c', 'kept_tree.c', 'launch.c', 'plan.c',
+    'diagnose.c', 'init_filter.c', 'init_start.c', 'journal.c', 'kept_files.c', 'kept_tree.c', 'launch.c', 'plan.c',
     'plan_git.c', 'plan_temporary.c', 'plan_yarn.c',
     'staging.c', 'syscall_filter.c', 'view_arrange.c', 'view_plan.c',
     'inner_sandboxes.c', 'copies/copies.c', 'copies/merge.c',

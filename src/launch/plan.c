@@ -16,6 +16,7 @@
 #include "launch/journal.h"
 #include "launch/signing/signing.h"
 #include "policy/environment.h"
+#include "policy/path_context.h"
 #include "policy/requirements.h"
 #include "protocol/connect_request.h"
 

@@ -4,6 +4,7 @@
 #include "launch/plan.h"
 #include "policy/beside.h"
 #include "policy/environment.h"
+#include "policy/path_context.h"
 
 bool plan_has_temporary_parent(const struct plan *plan)
 {

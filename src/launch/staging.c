@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "launch/network/program.h"
+#include "policy/path_context.h"
 #include "protocol/granted_names.h"
 #include "stage/run.h"
 

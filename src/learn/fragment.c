@@ -1,8 +1,10 @@
 /* Writes what was learned as a policy file. Names from the run go only into strings and escaped comments. */
 #include <string.h>
 
+#include "base/escape.h"
 #include "lang/format.h"
 #include "learn/learn.h"
+#include "policy/rule_text.h"
 
 static void append_comment(struct text *text, const char *lead, const char *comment)
 {

@@ -7,6 +7,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "policy/explanation.h"
+#include "policy/path_context.h"
+
 void learning_release(struct learning *learning)
 {
     arena_release(&learning->arena);

@@ -1,7 +1,9 @@
 /* Finds the network grants that were lacking: tunnels, then requests, then the addresses that names need. */
 #include <string.h>
 
+#include "base/escape.h"
 #include "learn/stages.h"
+#include "policy/pattern_text.h"
 #include "policy/readings.h"
 #include "policy/typos.h"
 #include "protocol/answers.h"

@@ -5,6 +5,8 @@
 #include "base/path.h"
 #include "learn/fold.h"
 #include "learn/stages.h"
+#include "policy/explanation.h"
+#include "policy/pattern_text.h"
 
 /* A grant can bring into view a link that leads to another, so there may be several rounds. */
 enum {

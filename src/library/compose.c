@@ -4,6 +4,7 @@
 #include "host/builtin.h"
 #include "host/config.h"
 #include "library/library.h"
+#include "policy/rule_text.h"
 
 void wardcell_ceiling_free(wardcell_ceiling *ceiling)
 {

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "library/library.h"
+#include "policy/path_context.h"
 
 void wardcell_context_free(wardcell_context *context)
 {

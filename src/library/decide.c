@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "library/library.h"
 #include "policy/network.h"
+#include "policy/path_context.h"
 #include "repository/classify.h"
 
 struct wardcell_authorised {

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/escape.h"
 #include "policy/requirements.h"
 
 /* Public numbers are frozen, and inner ones are converted by arithmetic. */

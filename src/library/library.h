@@ -5,6 +5,7 @@
 
 #include "lang/compile.h"
 #include "policy/paths.h"
+#include "policy/sandbox.h"
 #include "wardcell.h"
 
 struct wardcell_policy {

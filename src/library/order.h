@@ -6,6 +6,7 @@
 
 #include "policy/paths.h"
 #include "policy/record.h"
+#include "policy/sandbox.h"
 
 enum {
     HELPER_CHANNEL = 3, /* its descriptor in the helper */

@@ -5,6 +5,8 @@
 #include "host/config.h"
 #include "lang/layers.h"
 #include "library/library.h"
+#include "policy/host.h"
+#include "policy/rule_text.h"
 
 static const char full_access[] =
     "fragment \"full-access\" {\n"

@@ -7,11 +7,15 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "base/escape.h"
 #include "kernel/channel.h"
 #include "library/library.h"
 #include "library/order.h"
 #include "library/start.h"
+#include "policy/explanation.h"
 #include "policy/network.h"
+#include "policy/path_context.h"
+#include "policy/record_decode.h"
 
 enum {
     LONGEST_TIMEOUT = 365 * 24 * 3600,

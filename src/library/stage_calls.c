@@ -7,6 +7,7 @@
 #include "library/order.h"
 #include "library/stage_order.h"
 #include "library/start.h"
+#include "policy/path_context.h"
 
 static enum status write_order(enum stage_operation operation, const wardcell_stage_options *options,
                                struct text *order, struct error *error)

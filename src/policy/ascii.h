@@ -5,10 +5,7 @@
 #include <stddef.h>
 #include <string.h>
 
-#define ASCII_DIGITS "0123456789"
-#define ASCII_UPPER "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
-#define ASCII_LOWER "abcdefghijklmnopqrstuvwxyz"
-#define ASCII_WORD ASCII_UPPER ASCII_LOWER ASCII_DIGITS "_"
+#include "base/characters.h"
 
 static inline bool ascii_is_digit(char byte)
 {

@@ -7,8 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/characters.h"
 #include "base/path.h"
-#include "policy/ascii.h"
 
 enum {
     RANDOM_HEX_DIGITS = 12,     /* as at the end of a UUID */

@@ -2,8 +2,12 @@
 #include <string.h>
 
 #include "base/path.h"
+#include "policy/explanation.h"
 #include "policy/internal.h"
+#include "policy/path_context.h"
 #include "policy/paths.h"
+#include "policy/pattern_text.h"
+#include "policy/rule_text.h"
 
 enum {
     MAX_BOUND_PATHS = 2000000

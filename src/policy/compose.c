@@ -1,6 +1,7 @@
 /* Composes a request and its ceilings into an effective sandbox. */
 #include <string.h>
 
+#include "policy/explanation.h"
 #include "policy/internal.h"
 
 static const char *const boundary_names[] = {[BOUNDARY_FILES] = "file", [BOUNDARY_NETWORK] = "network"};

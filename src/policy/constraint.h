@@ -6,10 +6,6 @@
 
 #include "policy/rule.h"
 
-enum {
-    DECISION_MAX_RULES = 8 /* that a decision cites, and so that an index needs to keep for one pattern */
-};
-
 struct constraint {
     struct origin origin; /* of a ceiling */
     struct rules rules;

@@ -5,6 +5,7 @@
 
 #include "policy/cite.h"
 #include "policy/layout.h"
+#include "policy/path_layout.h"
 
 struct consent {
     bool writes;
@@ -27,7 +28,7 @@ static void weigh(void *state, const struct trie_node *node, size_t left)
 struct decision decide_copy(const struct path_context *context, const struct rule *rule, const char *path)
 {
     struct decision decision = {VERDICT_ALLOW, REASON_GRANTED, .rule_count = 1, .rules = {rule}};
-    for (size_t i = 0; i < context->sandbox->constraint_count; i++) {
+    for (size_t i = 0; i < context->constraint_count; i++) {
         struct consent consent = {.writes = rule->source.kind == RULE_LOGIN, .granted = i == 0};
         trie_walk(context->roots[i], path, path[1] ? strlen(path) : 0, weigh, &consent);
         if (consent.deny)

@@ -1,7 +1,7 @@
 /* A question about one access, and the answer with the rules that gave it. Deciding never allocates. */
 #pragma once
 
-#include "policy/sandbox.h"
+#include "policy/rule.h"
 
 enum query_kind {
     QUERY_READ,
@@ -17,9 +17,6 @@ enum query_kind {
     QUERY_LIMIT,
     QUERY_KIND_COUNT,
 };
-
-/* The word in `explain` and in the log. */
-const char *query_kind_name(enum query_kind kind);
 
 /* A zeroed decision denies. */
 enum verdict {
@@ -43,6 +40,7 @@ enum reason {
 };
 
 enum {
+    DECISION_MAX_RULES = 8, /* that a decision cites, and so that an index needs to keep for one pattern */
     DECISION_MAX_ADDRESSES = 4,
 };
 
@@ -64,21 +62,3 @@ static inline struct decision decision_denied_by(const struct rule *rule)
     return (struct decision){
         .reason = REASON_DENY_RULE, .constraint = rule->constraint, .rule_count = 1, .rules = {rule}};
 }
-
-/* Appends why, in one line: the first rule with its place, or what is missing. Not escaped. */
-void decision_append_reason(struct text *text, const struct sandbox *sandbox,
-                            const struct decision *decision);
-/* Appends the next step after a denial, such as the rule to add; nothing if there is none. `target` is a
- * path, `host:port`, `METHOD URL`, a port or a name, by kind. Not escaped. */
-void decision_append_hint(struct text *text, const struct sandbox *sandbox, enum query_kind kind,
-                          const char *target, const struct decision *decision);
-
-/* Fills the error with "`rule` (place) problem", located at the rule. `other` may be NULL; else it is quoted
- * in the same way after the problem. */
-enum status rule_error(struct error *error, enum status status, const struct rule *rule, const char *problem,
-                       const struct rule *other);
-/* If `wardcell grant` could lift the denial, appends `lead` and that command, quoted for a shell. */
-void decision_append_grant_command(struct text *text, const char *lead, enum query_kind kind,
-                                   const char *target, const struct decision *decision);
-/* The lead for a program that is still running. */
-#define GRANT_WHILE_RUNNING "; or, with no restart, ask the user to run "

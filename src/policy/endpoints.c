@@ -8,18 +8,11 @@
 #include <string.h>
 
 static const char localhost[] = "localhost";
-static const struct address localhost_ipv4 = {{[10] = 0xff, 0xff, 127, 0, 0, 1}};
-static const struct address localhost_ipv6 = {{[15] = 1}};
 
 struct range_key {
     struct address base;
     uint8_t prefix;
 };
-
-static bool same_address(const struct address *left, const struct address *right)
-{
-    return memcmp(left, right, sizeof *left) == 0;
-}
 
 static struct trie_node *add_host(struct arena *arena, struct endpoints *endpoints,
                                   const struct host_pattern *host)
@@ -142,9 +135,9 @@ static bool next_alias(struct address *address)
     struct address given = *address;
     /* Dialling the unspecified address reaches the loopback. */
     if (same_address(&given, &unspecified_ipv4))
-        *address = localhost_ipv4;
+        *address = localhost_addresses[0];
     else if (same_address(&given, &unspecified_ipv6))
-        *address = localhost_ipv6;
+        *address = localhost_addresses[1];
     else
         *address = address_unwrap(&given);
     return !same_address(address, &given);

@@ -1,6 +1,7 @@
 /* Finds the network rules of one kind whose host and port match a destination. */
 #pragma once
 
+#include "policy/host.h"
 #include "policy/trie.h"
 
 /* A zeroed value holds no rule. */

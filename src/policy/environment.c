@@ -3,6 +3,7 @@
 #include "policy/environment.h"
 
 #include "policy/ascii.h"
+#include "policy/explanation.h"
 #include "policy/internal.h"
 #include "policy/network.h"
 #include "policy/setting.h"

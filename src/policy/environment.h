@@ -2,6 +2,7 @@
 #pragma once
 
 #include "policy/decision.h"
+#include "policy/sandbox.h"
 
 /* Whether a variable of that name would appear inside, inherited or set. WARDCELL and PWD do unless denied.
  */

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "policy/pattern.h"
+#include "policy/pattern_text.h"
 
 const char *pattern_class_end(const char *open)
 {

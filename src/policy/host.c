@@ -1,10 +1,11 @@
 /* Parses hosts with their ports: as patterns in rules, and as destinations in questions. */
+#include "policy/host.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "policy/address.h"
 #include "policy/ascii.h"
 
 enum {

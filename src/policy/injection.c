@@ -1,5 +1,6 @@
 /* Injected headers: which apply to a request, and their values. There are few, so they are simply scanned. */
 #include "policy/ascii.h"
+#include "policy/explanation.h"
 #include "policy/internal.h"
 #include "policy/network.h"
 #include "policy/parse.h"

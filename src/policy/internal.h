@@ -1,8 +1,10 @@
 /* The functions that the files of this folder share, and nobody else calls. */
 #pragma once
 
+#include "policy/bound_paths.h"
 #include "policy/cite.h"
 #include "policy/layout.h"
+#include "policy/sandbox.h"
 
 struct request;
 

@@ -1,10 +1,8 @@
-/* The members of a policy, a sandbox and a path context. Outside this folder, only the code that sends
- * compiled rules to init sees them. */
+/* The members of a policy and of a sandbox. For this folder only. */
 #pragma once
 
 #include <stdatomic.h>
 
-#include "policy/bound_paths.h"
 #include "policy/constraint.h"
 #include "policy/endpoints.h"
 
@@ -42,17 +40,6 @@ struct sandbox {
     bool names_workspaces;
     bool external[BOUNDARY_COUNT];
 };
-
-struct path_context {
-    const struct sandbox *sandbox;
-    struct arena arena;
-    struct path_runtime runtime;
-    struct bound_paths paths;
-    struct trie_node **roots; /* one for each constraint */
-};
-
-/* Fills in `roots` from `paths`. Returns false when memory runs out. */
-bool path_context_index(struct path_context *context, struct arena *arena) MUST_USE;
 
 static inline const struct rules *rules_of(const struct sandbox *sandbox, size_t constraint,
                                            enum rule_kind kind)

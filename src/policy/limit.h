@@ -2,6 +2,7 @@
 #pragma once
 
 #include "policy/decision.h"
+#include "policy/sandbox.h"
 
 /* In the order of their kinds of rule. */
 enum limit_kind {

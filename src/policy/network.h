@@ -2,6 +2,8 @@
 #pragma once
 
 #include "policy/decision.h"
+#include "policy/host.h"
+#include "policy/sandbox.h"
 
 /* Whether every constraint has some grant that needs the gateway. */
 bool sandbox_has_network(const struct sandbox *sandbox);

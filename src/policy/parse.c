@@ -1,8 +1,11 @@
 /* Checks that all values share, the `env` and `native` values, and the handler for each kind of rule. */
 #include "policy/parse.h"
 
+#include "base/escape.h"
+#include "base/suggestion.h"
 #include "policy/ascii.h"
 #include "policy/parse_typos.h"
+#include "policy/pattern_text.h"
 #include "policy/setting.h"
 #include "policy/syscall_names.h"
 

@@ -1,7 +1,9 @@
 /* Understands the values in a `net` block, other than socket paths. */
 #include "policy/ascii.h"
+#include "policy/host.h"
 #include "policy/parse.h"
 #include "policy/parse_typos.h"
+#include "policy/pattern_text.h"
 #include "policy/readings.h"
 
 static const struct port_range every_port = {1, UINT16_MAX};

@@ -1,9 +1,12 @@
 /* Understands the value of a path rule: its root, and the pattern below that. */
 #include "base/path.h"
+#include "base/suggestion.h"
 #include "policy/ascii.h"
 #include "policy/parse.h"
 #include "policy/parse_typos.h"
+#include "policy/path_context.h"
 #include "policy/paths.h"
+#include "policy/pattern_text.h"
 
 enum {
     MAX_NESTED_FALLBACKS = 8

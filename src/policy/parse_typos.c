@@ -1,7 +1,10 @@
 /* Finds likely typos in the values of rules, and words the refusals. */
 #include "policy/parse_typos.h"
 
+#include "base/suggestion.h"
+#include "policy/address_class.h"
 #include "policy/ascii.h"
+#include "policy/pattern_text.h"
 
 /* Steps over one character, or over what the pattern's syntax joins: a class, or `$$`. */
 static void advance(struct typo_site *site, size_t *depth)

@@ -1,38 +1,16 @@
-/* The path context, and the decisions on files, Unix sockets and devices. The guard runs this on paths that
- * the command chose.
+/* Decides on files, Unix sockets and devices. The guard runs this on paths that the command chose.
  *
  * Each constraint has a trie of its rules, and one walk finds every rule that covers a path. A deny at any
  * depth, in any constraint, wins. Otherwise each constraint must have a grant. Depth matters only between a
  * grant and a scratch or cache directory: the deeper is what the command sees, as it is with mounts. */
 #include "policy/paths.h"
+
+#include <string.h>
+
+#include "base/characters.h"
 #include "base/path.h"
-#include "policy/ascii.h"
-#include "policy/internal.h"
-
-void path_context_free(struct path_context *context)
-{
-    if (!context)
-        return;
-    arena_release(&context->arena);
-    free(context);
-}
-
-static enum status copy_paths(struct path_context *context, const struct bound_paths *paths,
-                              struct error *error)
-{
-    struct bound_paths *copies = &context->paths;
-    if (!LIST_RESERVE(&context->arena, copies, paths->count))
-        return error_no_memory(error);
-    FOR_EACH(path, paths) {
-        if (!path_is_clean(path->anchor))
-            return error_set(error, STATUS_INVALID, "`%.300s` is not a clean absolute path", path->anchor);
-        struct bound_path *copy = &copies->items[copies->count++];
-        *copy = *path;
-        if (!(copy->anchor = arena_copy(&context->arena, path->anchor)))
-            return error_no_memory(error);
-    }
-    return STATUS_OK;
-}
+#include "policy/cite.h"
+#include "policy/path_layout.h"
 
 /* The directory of the anchor that was indexed last, which its neighbours mostly share. */
 struct last_indexed {
@@ -59,7 +37,7 @@ static bool index_path(struct path_context *context, struct arena *arena, const 
 
 bool path_context_index(struct path_context *context, struct arena *arena)
 {
-    size_t count = context->sandbox->constraint_count;
+    size_t count = context->constraint_count;
     if (!(context->roots = arena_allocate(arena, count, sizeof *context->roots)))
         return false;
     for (size_t i = 0; i < count; i++)
@@ -70,28 +48,6 @@ bool path_context_index(struct path_context *context, struct arena *arena)
         if (!index_path(context, arena, path, &last))
             return false;
     return true;
-}
-
-enum status path_context_new(const struct sandbox *sandbox, const struct path_runtime *runtime,
-                             const struct bound_paths *located, struct path_context **context,
-                             struct error *error)
-{
-    CLEANUP(path_context_free_pointer) struct path_context *created = calloc(1, sizeof *created);
-    if (!created)
-        return error_no_memory(error);
-    created->sandbox = sandbox;
-    TRY(runtime_narrow(sandbox, runtime, &created->arena, &created->runtime, error));
-    TRY(located ? copy_paths(created, located, error)
-                : paths_bind(sandbox, runtime, &created->arena, &created->paths, error));
-    if (!path_context_index(created, &created->arena))
-        return error_no_memory(error);
-    *context = TAKE(created);
-    return STATUS_OK;
-}
-
-const struct sandbox *path_context_sandbox(const struct path_context *context)
-{
-    return context->sandbox;
 }
 
 const struct path_runtime *path_context_runtime(const struct path_context *context)
@@ -253,13 +209,13 @@ static void take_grant(struct question *question, size_t constraint)
         decision_cite(question->decision, TAKE(question->grant.rule));
 }
 
-static void open_question(const struct sandbox *sandbox, enum region region, struct question *question)
+static void open_question(const struct path_context *context, enum region region, struct question *question)
 {
     enum query_kind kind = question->kind;
     question->denying_kinds = kinds_for[kind].denying;
     question->granting_kinds = kinds_for[region == REGION_DEVICES ? QUERY_DEVICE : kind].granting;
     question->settled =
-        kind != QUERY_DEVICE && sandbox->external[kind == QUERY_UNIX ? BOUNDARY_NETWORK : BOUNDARY_FILES];
+        kind != QUERY_DEVICE && (kind == QUERY_UNIX ? context->external_network : context->external_files);
     *question->decision = (struct decision){.verdict = question->settled ? VERDICT_EXTERNAL : VERDICT_ALLOW,
                                             .reason = question->settled ? REASON_NO_GRANT : REASON_GRANTED};
 }
@@ -277,10 +233,10 @@ static void answer(const struct path_context *context, const char *path, struct 
     if (questions->kind == QUERY_DEVICE && region != REGION_WRITABLE)
         region = REGION_DEVICES;
     for (size_t i = 0; i < count; i++)
-        open_question(context->sandbox, region, &questions[i]);
+        open_question(context, region, &questions[i]);
 
     struct matches matches = {.questions = questions, .count = count};
-    for (size_t constraint = 0; constraint < context->sandbox->constraint_count; constraint++) {
+    for (size_t constraint = 0; constraint < context->constraint_count; constraint++) {
         trie_walk(context->roots[constraint], path, length, match_node, &matches);
         for (struct question *question = questions; question < questions + count; question++) {
             if (constraint == 0 && !question->settled)
@@ -324,7 +280,7 @@ const struct rule *path_rule_below(const struct path_context *context, enum rule
                                    const char *directory)
 {
     struct search_below search = {.kind = kind};
-    for (size_t i = 0; i < context->sandbox->constraint_count && !search.found; i++)
+    for (size_t i = 0; i < context->constraint_count && !search.found; i++)
         if (trie_entry_of(context->roots[i]->below, kind))
             trie_walk(context->roots[i], directory, walk_length(directory), look_below, &search);
     return search.found;
@@ -342,7 +298,7 @@ const struct rule *path_rule_covering(const struct path_context *context, enum r
                                       const char *path)
 {
     struct search_below search = {.kind = kind};
-    for (size_t i = 0; i < context->sandbox->constraint_count && !search.found; i++)
+    for (size_t i = 0; i < context->constraint_count && !search.found; i++)
         trie_walk(context->roots[i], path, walk_length(path), look_at_cover, &search);
     return search.found;
 }

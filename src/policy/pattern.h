@@ -7,8 +7,7 @@
 #include "base/text.h"
 
 enum {
-    PATTERN_MAX_BYTES = 4096,
-    PATTERN_MAX_ALTERNATIVES = 256,
+    PATTERN_MAX_BYTES = 4096
 };
 
 /* Characters as utf8_decode() gives them, both ends included. */
@@ -48,21 +47,5 @@ struct patterns {
     LIST_OF(struct pattern);
 };
 
-/* Parses one component that has no braces. The result borrows `text`. */
-enum status component_parse(struct arena *arena, const char *text, struct component *component,
-                            struct error *error) MUST_USE;
-/* Expands the braces of `text`, in which a slash comes before each component, and appends a pattern for each
- * alternative. Empty components are kept. What braces add, in bytes, is taken from `budget`. */
-enum status patterns_parse(struct arena *arena, const char *text, size_t *budget, struct patterns *patterns,
-                           struct error *error) MUST_USE;
-/* The `]` that closes the character class opened at `open`, or NULL. */
-const char *pattern_class_end(const char *open);
-/* How many components at the start are literal. */
-size_t pattern_literal_count(const struct pattern *pattern);
-
 /* Whether a literal or a glob matches one name. */
 bool component_matches(const struct component *component, const char *name, size_t length);
-
-/* Appends a literal path as pattern text that matches only it: `*` as `[*]`, `$` as `$$`, and so on.
- * A character that a policy file cannot hold becomes `?`, and the result is then false. */
-bool pattern_append_literal(struct text *text, const char *path);

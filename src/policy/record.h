@@ -3,6 +3,9 @@
 
 #include "policy/decision.h"
 
+/* The target of a record about any call of the 32-bit interface. */
+#define SYSCALL_32_BIT "32-bit"
+
 enum record_level {
     RECORD_DENIALS, /* what is refused anyway by the guard or the gateway */
     RECORD_LOG,     /* also paths with no grant, and allowed connections and requests */
@@ -30,11 +33,5 @@ struct record {
     bool is_exposed; /* in the guard: nothing else stands in the way of this denied access */
 };
 
-/* As decision_append_hint(), but names the directory where a grant on the target would not do. */
-void record_append_hint(struct text *text, const struct sandbox *sandbox, const struct record *record);
-
 /* Returns the length of the message. A target that does not fit is cut. */
 size_t record_encode(const struct record *record, uint8_t message[RECORD_MAX_SIZE]);
-/* The record borrows from the message. */
-enum status record_decode(const struct sandbox *sandbox, const uint8_t *message, size_t length,
-                          struct record *record, struct error *error) MUST_USE;

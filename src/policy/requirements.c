@@ -4,7 +4,10 @@
 
 #include <stdio.h>
 
+#include "policy/explanation.h"
 #include "policy/internal.h"
+#include "policy/path_context.h"
+#include "policy/pattern_text.h"
 
 /* In the order of their bits. */
 static const char *const capability_names[] = {

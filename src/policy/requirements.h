@@ -2,6 +2,7 @@
 #pragma once
 
 #include "policy/paths.h"
+#include "policy/sandbox.h"
 
 enum capability {
     CAPABILITY_ALLOW_PATTERNS = 1 << 0,

@@ -3,6 +3,7 @@
 
 #include "base/path.h"
 #include "policy/internal.h"
+#include "policy/path_context.h"
 #include "policy/paths.h"
 
 enum status path_check_given(const char *path, const char *noun, struct error *error)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/arena.h"
+#include "base/suggestion.h"
 #include "base/text.h"
 
 /* Each list is sorted, and holds the names of every supported architecture. */

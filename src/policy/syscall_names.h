@@ -1,9 +1,6 @@
 /* Linux system calls by name, and how far a policy can allow each. */
 #pragma once
 
-/* The target of a record about any call of the 32-bit interface. */
-#define SYSCALL_32_BIT "32-bit"
-
 enum syscall_class {
     SYSCALL_UNKNOWN,
     SYSCALL_ORDINARY,  /* allowed unless denied */

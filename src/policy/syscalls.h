@@ -2,6 +2,7 @@
 #pragma once
 
 #include "policy/decision.h"
+#include "policy/sandbox.h"
 #include "policy/syscall_names.h"
 
 struct decision decide_syscall(const struct sandbox *sandbox, const char *name);

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-#include "policy/constraint.h"
+#include "policy/decision.h"
 
 enum {
     SMALL_CAPACITY = 4, /* a table up to this size may be full */

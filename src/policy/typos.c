@@ -3,8 +3,11 @@
 
 #include <stdio.h>
 
+#include "base/escape.h"
+#include "base/suggestion.h"
 #include "policy/address.h"
 #include "policy/ascii.h"
+#include "policy/host.h"
 
 #define NO_BREAK_SPACE "\xc2\xa0"
 

@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "policy/address.h"
+#include "policy/host.h"
 
 struct proxy {
     struct destination endpoint; /* its port is 0 if there is no such proxy */

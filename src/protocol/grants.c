@@ -3,6 +3,7 @@
 
 #include <limits.h>
 
+#include "policy/rule_text.h"
 #include "policy/widen.h"
 
 void grant_encode(const struct rule_source *source, struct text *message)

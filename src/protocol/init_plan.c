@@ -62,6 +62,7 @@ void transfer_init_plan(struct transfer *transfer, struct init_plan *plan)
         transfer_step(transfer, step);
     TRANSFER_VALUE(transfer, plan->landlock_abi);
     transfer_filter(transfer, &plan->filter);
+    transfer_filter(transfer, &plan->init_filter);
     TRANSFER_VALUE(transfer, plan->scope);
     transfer_strings(transfer, &plan->names.directories);
     transfer_strings(transfer, &plan->names.mounted);

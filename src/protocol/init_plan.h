@@ -42,6 +42,7 @@ struct init_plan {
     struct view view;
     int landlock_abi;
     struct sock_fprog filter;
+    struct sock_fprog init_filter; /* for init and the guard themselves */
     struct guard_scope scope;
     struct strings made_directories; /* on the host, by this launch */
     struct granted_names names;

@@ -12,8 +12,6 @@
 #include "base/cleanup.h"
 #include "protocol/sockets.h"
 
-DEFINE_CLEANUP(FILE *, fclose)
-
 static bool serves(int family, const uint32_t words[4], const struct address *wanted)
 {
     union socket_address bound = {.any.sa_family = family};

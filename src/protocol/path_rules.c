@@ -2,7 +2,7 @@
  * finds a rule by its id in the guard's records: an `env set` or a header to inject may hold a secret. */
 #include "protocol/path_rules.h"
 
-#include "policy/layout.h"
+#include "policy/path_layout.h"
 
 static void transfer_token(struct transfer *transfer, struct glob_token *token)
 {
@@ -22,12 +22,13 @@ static void transfer_component(struct transfer *transfer, struct component *comp
         transfer_token(transfer, (struct glob_token *)&component->tokens[i]);
 }
 
-static void transfer_path(struct transfer *transfer, const struct sandbox *sandbox, struct bound_path *path)
+static void transfer_path(struct transfer *transfer, const struct path_context *context,
+                          struct bound_path *path)
 {
     uint32_t id = path->rule ? path->rule->id : 0;
     TRANSFER_VALUE(transfer, id);
-    if (id < sandbox->rule_count)
-        path->rule = &sandbox->rules[id];
+    if (id < context->rule_count)
+        path->rule = &context->rules[id];
     else
         transfer->failed = true;
     transfer_string(transfer, &path->anchor);
@@ -42,40 +43,29 @@ static void transfer_rule(struct transfer *transfer, struct rule *rule)
     TRANSFER_VALUE(transfer, rule->id);
     TRANSFER_VALUE(transfer, rule->constraint);
     TRANSFER_VALUE(transfer, rule->source.kind);
-    TRANSFER_VALUE(transfer, rule->source.origin.layer);
     if (rule->source.kind >= RULE_KIND_COUNT)
         transfer->failed = true;
     else if (rule_field(rule->source.kind)->is_path)
         TRANSFER_VALUE(transfer, rule->path.root);
 }
 
-static void transfer_outline(struct transfer *transfer, struct sandbox *sandbox)
+static void transfer_outline(struct transfer *transfer, struct path_context *context)
 {
-    TRANSFER_VALUE(transfer, sandbox->constraint_count);
-    TRANSFER_VALUE(transfer, sandbox->external);
-    TRANSFER_ARRAY(transfer, sandbox->rules, sandbox->rule_count);
-    for (size_t i = 0; i < sandbox->rule_count; i++)
-        transfer_rule(transfer, &sandbox->rules[i]);
-}
-
-static void transfer_runtime(struct transfer *transfer, struct path_runtime *runtime)
-{
-    transfer_string(transfer, &runtime->home);
-    transfer_string(transfer, &runtime->account_home);
-    transfer_string(transfer, &runtime->current);
-    transfer_strings(transfer, &runtime->workspaces);
-    transfer_strings(transfer, &runtime->git_dirs);
-    transfer_strings(transfer, &runtime->system);
-    transfer_strings(transfer, &runtime->temp);
+    TRANSFER_VALUE(transfer, context->constraint_count);
+    TRANSFER_VALUE(transfer, context->external_files);
+    TRANSFER_VALUE(transfer, context->external_network);
+    TRANSFER_ARRAY(transfer, context->rules, context->rule_count);
+    for (size_t i = 0; i < context->rule_count; i++)
+        transfer_rule(transfer, &context->rules[i]);
 }
 
 static void transfer_context(struct transfer *transfer, struct path_context *context)
 {
-    transfer_outline(transfer, (struct sandbox *)context->sandbox);
-    transfer_runtime(transfer, &context->runtime);
+    transfer_outline(transfer, context);
+    transfer_strings(transfer, &context->runtime.workspaces);
     TRANSFER_LIST(transfer, &context->paths);
     FOR_EACH(path, &context->paths)
-        transfer_path(transfer, context->sandbox, path);
+        transfer_path(transfer, context, path);
 }
 
 void transfer_path_rules(struct transfer *transfer, const struct path_context **context)
@@ -85,7 +75,7 @@ void transfer_path_rules(struct transfer *transfer, const struct path_context **
         return;
     }
     struct path_context *made = ARENA_NEW(transfer->arena, struct path_context);
-    if (!made || !(made->sandbox = ARENA_NEW(transfer->arena, struct sandbox))) {
+    if (!made) {
         transfer->failed = true;
         return;
     }

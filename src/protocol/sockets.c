@@ -11,14 +11,6 @@ enum {
     IPV4_OFFSET = 12
 };
 
-const struct address localhost_addresses[LOCALHOST_COUNT] = {{{[10] = 0xff, 0xff, 127, 0, 0, 1}},
-                                                             {{[15] = 1}}};
-
-bool same_address(const struct address *left, const struct address *right)
-{
-    return memcmp(left->bytes, right->bytes, sizeof left->bytes) == 0;
-}
-
 union socket_address socket_address_of(const struct address *address, uint16_t port)
 {
     union socket_address result = {.ipv6 = {.sin6_family = address_is_ipv4(address) ? AF_INET : AF_INET6}};
@@ -67,7 +59,7 @@ static bool set_option(int socket, int level, int name, int value)
     return setsockopt(socket, level, name, &value, sizeof value) == 0;
 }
 
-static int tcp_socket(int family)
+int tcp_socket(int family)
 {
     AUTO_CLOSE int result = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     return result >= 0 && set_option(result, IPPROTO_TCP, TCP_NODELAY, 1) ? take_descriptor(&result) : -1;
@@ -95,29 +87,6 @@ int tcp_listen(const struct address *address, uint16_t port)
 {
     AUTO_CLOSE int listener = tcp_server_socket(address_is_ipv4(address) ? AF_INET : AF_INET6);
     return listener >= 0 && tcp_listen_on(listener, address, port) ? take_descriptor(&listener) : -1;
-}
-
-int tcp_connect(const struct address *address, uint16_t port)
-{
-    union socket_address remote = socket_address_of(address, port);
-    AUTO_CLOSE int result = tcp_socket(remote.any.sa_family);
-    if (result < 0 || (connect(result, &remote.any, sizeof remote) < 0 && errno != EINPROGRESS))
-        return -1;
-    return take_descriptor(&result);
-}
-
-/* Not SO_ERROR: a server may accept, answer and reset before this runs, and what it said still counts. */
-int tcp_error(int socket)
-{
-    return recv(socket, &(char){0}, 1, MSG_PEEK) < 0 && errno != EAGAIN ? errno : 0;
-}
-
-void tcp_reset(int *socket)
-{
-    static const struct linger at_once = {.l_onoff = 1};
-    if (*socket >= 0)
-        setsockopt(*socket, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
-    close_descriptor(socket);
 }
 
 bool means_no_ipv6(int error_number)

@@ -11,8 +11,6 @@
 #include "base/path.h"
 #include "kernel/open.h"
 
-DEFINE_CLEANUP(FILE *, fclose)
-
 static int compare_originals(const void *left, const void *right)
 {
     return strcmp(((const struct original *)left)->path, ((const struct original *)right)->path);

@@ -10,6 +10,7 @@
 #include "kernel/content.h"
 #include "kernel/entries.h"
 #include "kernel/open.h"
+#include "policy/path_context.h"
 #include "stage/overlay.h"
 
 struct checker {

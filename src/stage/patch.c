@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
+#include "base/escape.h"
 #include "base/path.h"
 #include "kernel/content.h"
 #include "kernel/file.h"

@@ -3,10 +3,13 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/escape.h"
 #include "base/path.h"
 #include "lang/format.h"
 #include "policy/pattern.h"
+#include "policy/pattern_text.h"
 #include "policy/rule.h"
+#include "policy/rule_text.h"
 #include "toolchain/toolchain.h"
 
 #define READ_REQUESTS "\"GET /**\", \"HEAD /**\""

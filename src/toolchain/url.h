@@ -2,6 +2,7 @@
 #pragma once
 
 #include "policy/address.h"
+#include "policy/host.h"
 
 enum {
     URL_MAX_BYTES = 1024

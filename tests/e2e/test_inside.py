@@ -83,7 +83,7 @@ def test_init_links_no_parser_and_only_the_c_library():
     files = tool(SOURCE / "scripts/count-inside.py", BUILD).split()[1::2]
     assert "guard/open.c" in files and "policy/trie.c" in files
     allowed = r"(base|kernel|protocol|repository|guard|inside|backend/\w+/inside)/|backend/backend_inside\.h"
-    allowed += r"|policy/(?!parse|pattern\.c|glob\.c|wire)"
+    allowed += r"|policy/(?!parse|pattern_text|rule_text|glob\.c|wire|sandbox|policy)"
     assert [name for name in files[:-1] if not re.match(allowed, name)] == []
 
     def parsers(name):

@@ -4,6 +4,7 @@
 
 #include "fuzz.h"
 #include "gateway/dns.h"
+#include "policy/host.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

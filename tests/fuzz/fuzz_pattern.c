@@ -3,6 +3,8 @@
 
 #include "fuzz.h"
 #include "policy/environment.h"
+#include "policy/explanation.h"
+#include "policy/pattern_text.h"
 #include "policy/requirements.h"
 #include "support/composed.h"
 

@@ -2,7 +2,10 @@
 #include <string.h>
 
 #include "fuzz.h"
+#include "policy/explanation.h"
+#include "policy/path_context.h"
 #include "policy/record.h"
+#include "policy/record_decode.h"
 #include "support/composed.h"
 
 static void try_sandbox(const uint8_t *data, size_t size)

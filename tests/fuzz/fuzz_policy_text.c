@@ -1,4 +1,5 @@
 /* Policy text, read as fragments, as ceilings and as a project's workspace file. */
+#include "base/escape.h"
 #include "fuzz.h"
 #include "host/builtin.h"
 #include "lang/compile.h"

@@ -11,6 +11,7 @@
 #include <sys/un.h>
 
 #include "gateway/confine.h"
+#include "policy/address_class.h"
 #include "protocol/listening.h"
 #include "protocol/sockets.h"
 

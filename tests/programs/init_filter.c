@@ -11,7 +11,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "inside/init_filter.h"
+#include "kernel/seccomp.h"
+#include "launch/init_filter.h"
 
 /* Any other failure comes from the call itself, which was therefore let through. */
 static void note(const char *attempt, bool failed)
@@ -34,8 +35,12 @@ int main(int count, char **arguments)
 {
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
         return 1;
-    if (count > 1)
-        init_filter_install();
+    struct arena arena = {0};
+    struct sock_fprog filter;
+    struct error error;
+    if (count > 1 && (init_filter_compile(false, &arena, &filter, &error) != STATUS_OK ||
+                      !filter_install_on_every_thread(&filter)))
+        return 1;
     note("execute", execv("/", arguments) < 0);
     pid_t child = fork();
     if (child == 0)

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "policy/environment.h"
+#include "policy/explanation.h"
+#include "policy/path_context.h"
 #include "unit.h"
 
 enum {

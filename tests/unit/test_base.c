@@ -1,3 +1,5 @@
+#include "base/escape.h"
+#include "base/suggestion.h"
 #include "support/unit.h"
 
 #include <string.h>

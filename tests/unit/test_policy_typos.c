@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/path.h"
+#include "policy/pattern_text.h"
 #include "policy/typos.h"
 #include "support/composed.h"
 #include "support/unit.h"

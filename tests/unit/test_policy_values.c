@@ -2,7 +2,10 @@
 #include <string.h>
 
 #include "policy/environment.h"
+#include "policy/explanation.h"
+#include "policy/path_context.h"
 #include "policy/record.h"
+#include "policy/record_decode.h"
 #include "support/composed.h"
 #include "support/unit.h"
 

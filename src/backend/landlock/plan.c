@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "host/cite.h"
 #include "kernel/file.h"
+#include "policy/path_context.h"
 #include "protocol/granted_names.h"
 
 static const bool enforced_rules[RULE_KIND_COUNT] = {

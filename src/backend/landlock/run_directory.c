@@ -16,8 +16,6 @@ enum {
     MAX_DEPTH = 64
 };
 
-DEFINE_CLEANUP(DIR *, closedir)
-
 static char directory[PATH_MAX];
 
 enum status run_directory_create(char *const *environment, const char **path, struct error *error)

@@ -7,6 +7,7 @@
 
 #include "base/path.h"
 #include "policy/environment.h"
+#include "policy/path_context.h"
 
 #define SEPARATORS ":= "
 

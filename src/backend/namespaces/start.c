@@ -1,6 +1,7 @@
 /* The namespace backend in the launcher: makes user, mount, PID, network, IPC and UTS namespaces, in which
  * the user keeps their own ids. */
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <net/if.h>
 #include <sched.h>
 #include <string.h>
@@ -15,7 +16,6 @@
 #include "backend/backend.h"
 #include "backend/namespaces/diagnose.h"
 #include "base/cleanup.h"
-#include "kernel/capabilities.h"
 #include "kernel/identity.h"
 
 static pid_t fork_init(int *process, struct error *error)
@@ -41,6 +41,24 @@ static bool raise_loopback(void)
     return handle >= 0 && ioctl(handle, SIOCSIFFLAGS, &request) == 0;
 }
 
+/* Exec takes capabilities from anyone but root, except the ambient ones. */
+static bool keep_capabilities_over_exec(void)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
+    if (syscall(SYS_capget, &header, sets) < 0)
+        return false;
+    for (size_t i = 0; i < _LINUX_CAPABILITY_U32S_3; i++)
+        sets[i].inheritable = sets[i].permitted;
+    if (syscall(SYS_capset, &header, sets) < 0)
+        return false;
+    for (unsigned long capability = 0; capability < 32UL * _LINUX_CAPABILITY_U32S_3; capability++)
+        if ((sets[CAP_TO_INDEX(capability)].permitted >> (capability % 32) & 1) &&
+            prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, capability, 0, 0) < 0)
+            return false;
+    return true;
+}
+
 /* One id is mapped, to itself, so the sandbox can act as nobody else. The kernel lets an ordinary user map a
  * group only once setgroups is denied, which also keeps a group that bars access from being dropped. */
 static enum status prepare_init(uid_t user, gid_t group, struct error *error)
@@ -53,7 +71,7 @@ static enum status prepare_init(uid_t user, gid_t group, struct error *error)
     if (!raise_loopback())
         return error_system(error, "cannot bring up the sandbox's loopback");
     /* Init builds the view with them, and drops them before it starts the command. */
-    if (!capabilities_keep_over_exec())
+    if (!keep_capabilities_over_exec())
         return error_system(error, "cannot pass the namespaces' capabilities to " INIT_PROGRAM);
     return STATUS_OK;
 }

@@ -13,6 +13,9 @@
 #include "launch/view.h"
 #include "learn/learn.h"
 #include "policy/beside.h"
+#include "policy/explanation.h"
+#include "policy/pattern_text.h"
+#include "policy/rule_text.h"
 
 enum {
     FOLD_LEAST = 3,      /* files in one directory, or requests to one host, that get one rule */

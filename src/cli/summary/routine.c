@@ -2,6 +2,7 @@
 #include <fnmatch.h>
 
 #include "cli/summary/findings.h"
+#include "policy/rule_text.h"
 
 /* A star here matches slashes too. */
 static const char *const never_a_cause[] = {

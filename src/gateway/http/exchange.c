@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#include "base/escape.h"
+
 /* About what an arena takes. */
 enum {
     EXCHANGE_WEIGHT = 4096,

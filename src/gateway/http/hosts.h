@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "policy/address.h"
+#include "policy/host.h"
 
 /* The name, or else the address written to `spare`. */
 const char *destination_host(const struct destination *destination, char spare[ADDRESS_TEXT_SIZE]);

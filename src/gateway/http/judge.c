@@ -8,6 +8,7 @@
 #include <strings.h>
 
 #include "gateway/http/hosts.h"
+#include "policy/explanation.h"
 
 enum {
     MAX_OVERRIDES = 8,

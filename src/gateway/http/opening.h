@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "policy/address.h"
+#include "policy/host.h"
 
 enum opening_kind {
     OPENING_INCOMPLETE, /* never for MAX_OPENING bytes */

@@ -7,6 +7,7 @@
 #include "gateway/gateway.h"
 #include "gateway/http/bounds.h"
 #include "gateway/http/wire.h"
+#include "policy/host.h"
 
 struct saved_session {
     char endpoint[DESTINATION_TEXT_SIZE];

@@ -10,7 +10,7 @@
 #include "guard/judge.h"
 #include "guard/shared_host/places.h"
 #include "kernel/channel.h"
-#include "kernel/file.h"
+#include "kernel/io.h"
 
 enum {
     REMEMBERED_REPOSITORIES = 16,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/git/survey.h"
+#include "policy/sandbox.h"
 
 struct git_review {
     struct arena *arena;

@@ -12,6 +12,7 @@
 #include "host/git/review.h"
 #include "kernel/channel.h"
 #include "kernel/file.h"
+#include "policy/path_context.h"
 
 enum {
     INDEX_LIMIT = 512 << 20,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/git/survey.h"
+#include "policy/sandbox.h"
 
 /* Start it zeroed. */
 struct git_service {

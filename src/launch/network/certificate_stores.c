@@ -27,8 +27,6 @@ enum {
 
 #define SYSTEM_DIRECTORY "/etc/ssl/certs"
 
-DEFINE_CLEANUP(DIR *, closedir)
-
 static const char *const system_bundles[] = {
     /* Fedora and its kin. The older names below are links to it there, and Fedora 44 has dropped them. */
     "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",

@@ -10,6 +10,7 @@
 #include "launch/network/inbound_ports.h"
 #include "launch/network/program.h"
 #include "launch/network/provide.h"
+#include "policy/path_context.h"
 #include "protocol/company_proxy.h"
 #include "protocol/gateway_startup.h"
 

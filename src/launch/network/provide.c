@@ -6,6 +6,7 @@
 
 #include "base/path.h"
 #include "policy/environment.h"
+#include "policy/path_context.h"
 #include "protocol/company_proxy.h"
 #include "protocol/gateway_startup.h"
 

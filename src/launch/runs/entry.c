@@ -20,8 +20,6 @@ enum {
     MAX_STAT_SIZE = 4096,
 };
 
-DEFINE_CLEANUP(DIR *, closedir)
-
 static void put_block(struct text *bytes, struct cursor block)
 {
     text_put_integer(bytes, (uint32_t)block.left, 4);

@@ -6,6 +6,7 @@
 #include <sys/random.h>
 
 #include "kernel/channel.h"
+#include "policy/path_context.h"
 #include "protocol/grants.h"
 
 /* An address with no name makes the kernel choose an abstract one, which goes with the socket. */

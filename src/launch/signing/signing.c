@@ -9,6 +9,7 @@
 
 #include "launch/signing/host_tool.h"
 #include "launch/view.h"
+#include "policy/path_context.h"
 
 #define GPG_HOME OWN_DIRECTORY "/gnupg"
 

@@ -24,8 +24,6 @@ enum {
     PATH_SIZE = 64,
 };
 
-DEFINE_CLEANUP(DIR *, closedir)
-
 struct search {
     dev_t terminal;
     unsigned steps;

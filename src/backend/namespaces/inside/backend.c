@@ -1,5 +1,6 @@
 /* The namespace backend in wardcell-init, which is PID 1 of a PID namespace with a /proc of its own. */
 #include <dirent.h>
+#include <fcntl.h>
 #include <linux/capability.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -7,7 +8,7 @@
 #include "backend/backend_inside.h"
 #include "backend/namespaces/inside/confine.h"
 #include "kernel/capabilities.h"
-#include "kernel/file.h"
+#include "kernel/io.h"
 
 /* Only the sandbox's own processes have a number in here, and the sender is spared. */
 static void kill_all(void)
@@ -30,7 +31,8 @@ static bool missed_network(void)
 {
     AUTO_TEXT struct text table = {0};
     struct error unreadable;
-    return file_read("/proc/net/snmp", 1 << 16, &table, NULL, &unreadable) == STATUS_OK &&
+    AUTO_CLOSE int file = open("/proc/net/snmp", O_RDONLY | O_CLOEXEC);
+    return file >= 0 && file_read_all(file, 1 << 16, &table, &unreadable) == STATUS_OK &&
            (counter_has_moved(text_string(&table), " OutNoRoutes") ||
             counter_has_moved(text_string(&table), " NoPorts") ||
             /* A program that waits for its own server is refused too, but gets through in the end. */
@@ -42,7 +44,7 @@ static bool missed_network(void)
 static size_t count_tasks(void)
 {
     size_t count = 0;
-    DIR *entries = opendir("/proc");
+    CLEANUP(closedir_pointer) DIR *entries = opendir("/proc");
     for (const struct dirent *entry; entries && (entry = readdir(entries));) {
         char name[NAME_MAX + sizeof "/task"];
         struct stat tasks;
@@ -50,8 +52,6 @@ static size_t count_tasks(void)
         if (strtol(name, NULL, 10) > 1 && fstatat(dirfd(entries), name, &tasks, 0) == 0 && tasks.st_nlink > 2)
             count += tasks.st_nlink - 2;
     }
-    if (entries)
-        closedir(entries);
     return count;
 }
 

@@ -12,7 +12,7 @@
 
 #include "backend/namespaces/inside/mounts.h"
 #include "base/cleanup.h"
-#include "kernel/file.h"
+#include "kernel/io.h"
 #include "kernel/open.h"
 
 struct builder {

@@ -1,8 +1,9 @@
 /* Whole patterns: expanding braces, splitting into components, and quoting a literal path. */
-#include "policy/pattern.h"
+#include "policy/pattern_text.h"
 
 #include <string.h>
 
+#include "base/escape.h"
 #include "policy/typos.h"
 
 /* Steps over one character, or one whole class, in which braces and commas mean nothing. */

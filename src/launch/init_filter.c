@@ -1,24 +1,18 @@
 /* The guard reads the command's hostile arguments. Should that ever go wrong, this filter leaves the intruder
  * the calls that the guard makes for the command anyway, and no way to execute a program, map code, trace a
  * process, make a namespace or type into the terminal. */
-#include "inside/init_filter.h"
+#include "launch/init_filter.h"
 
 #include <errno.h>
 #include <linux/seccomp.h>
-#include <pthread.h>
 #include <sched.h>
 #include <stdint.h>
-#include <stdio.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
-#include "base/arena.h"
 #include "kernel/seccomp.h"
-#include "protocol/exit_status.h"
 
 /* clang-format off */
 static const int allowed_calls[] = {
@@ -84,21 +78,19 @@ enum {
 #define SKIP_UNLESS(value, count) (struct sock_filter) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, 0, count)
 #define RETURN(action) (struct sock_filter) BPF_STMT(BPF_RET | BPF_K, action)
 
-static bool makes_ip_sockets;
-
-void init_filter_allow_ip_sockets(void)
-{
-    makes_ip_sockets = true;
-}
-
-static bool is_allowed(const struct use *use)
+static bool is_allowed(const struct use *use, bool makes_ip_sockets)
 {
     bool is_ip_socket = use->call == SYS_socket && (use->value == AF_INET || use->value == AF_INET6);
     return use->allowed && (makes_ip_sockets || !is_ip_socket);
 }
 
-static void write_filter(struct sock_filter *next)
+enum status init_filter_compile(bool makes_ip_sockets, struct arena *arena, struct sock_fprog *program,
+                                struct error *error)
 {
+    struct sock_filter *next = arena_allocate(arena, FILTER_LENGTH, sizeof *next);
+    if (!next)
+        return error_no_memory(error);
+    *program = (struct sock_fprog){FILTER_LENGTH, next};
     *next++ = LOAD(offsetof(struct seccomp_data, arch));
     *next++ = (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, NATIVE_ARCHITECTURE, 1, 0);
     *next++ = RETURN(SECCOMP_RET_KILL_PROCESS);
@@ -110,7 +102,7 @@ static void write_filter(struct sock_filter *next)
         *next++ = LOAD(offsetof(struct seccomp_data, args) + use->argument * sizeof(uint64_t));
         *next++ = (struct sock_filter)BPF_STMT(BPF_ALU | BPF_AND | BPF_K, use->mask);
         *next++ = SKIP_UNLESS(use->value, 1);
-        *next++ = RETURN(is_allowed(use) ? SECCOMP_RET_ALLOW : REFUSAL);
+        *next++ = RETURN(is_allowed(use, makes_ip_sockets) ? SECCOMP_RET_ALLOW : REFUSAL);
         *next++ = LOAD(offsetof(struct seccomp_data, nr));
     }
     for (size_t i = 0; i < COUNT_OF(allowed_calls); i++) {
@@ -118,24 +110,5 @@ static void write_filter(struct sock_filter *next)
         *next++ = RETURN(SECCOMP_RET_ALLOW);
     }
     *next = RETURN(REFUSAL);
-}
-
-static void install(void)
-{
-    struct sock_filter filter[FILTER_LENGTH];
-    write_filter(filter);
-    unsigned every_thread = SECCOMP_FILTER_FLAG_TSYNC | SECCOMP_FILTER_FLAG_TSYNC_ESRCH;
-    if (syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, every_thread,
-                &(struct sock_fprog){FILTER_LENGTH, filter}) == 0)
-        return;
-    dprintf(STDERR_FILENO, "wardcell: cannot install init's seccomp filter: %s\n", strerror(errno));
-    _exit(EXIT_NOTHING_RAN);
-}
-
-/* Init's loop and the guard's first thread both call this. Whichever comes second waits until every thread is
- * under the filter. */
-void init_filter_install(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, install);
+    return STATUS_OK;
 }

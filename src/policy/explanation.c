@@ -1,10 +1,13 @@
 /* Puts decisions into words: the reason, and the next step. The gateway sends these words to the command. */
-#include "policy/decision.h"
+#include "policy/explanation.h"
 
 #include <string.h>
 
 #include "base/path.h"
 #include "base/shell.h"
+#include "policy/address_class.h"
+#include "policy/pattern_text.h"
+#include "policy/rule_text.h"
 #include "policy/syscall_names.h"
 #include "policy/typos.h"
 
@@ -305,4 +308,19 @@ void decision_append_grant_command(struct text *text, const char *lead, enum que
     else
         append_grant_command(text,
                              &(struct rule_source){RULE_ALLOW_REQUEST, .host = target, .value = "GET /**"});
+}
+
+void record_append_hint(struct text *text, const struct sandbox *sandbox, const struct record *record)
+{
+    const char *slash = strrchr(record->target, '/');
+    bool needs_parent = record->kind == QUERY_WRITE && record->changes_directory && slash &&
+                        !path_covers("/dev", record->target);
+    AUTO_FREE char *target =
+        strndup(record->target, !needs_parent             ? SIZE_MAX
+                                : slash == record->target ? 1
+                                                          : (size_t)(slash - record->target));
+    if (target)
+        decision_append_hint(text, sandbox, record->kind, target, &record->decision);
+    else
+        text->failed = true;
 }
