@@ -100,6 +100,15 @@ def test_stopping_does_not_escape_the_timeout(box, terminal):
     terminal.expect("status 124")
 
 
+@pytest.mark.parametrize("name", ["SIGTSTP", "SIGUSR1"])
+def test_a_traced_stop_only_stops_the_launcher(box, terminal, name):
+    """A command that asks its parent to trace it stops at any signal, which must not reach the launcher."""
+    trace_me = "import ctypes; assert ctypes.CDLL(None).ptrace(0, 0, 0, 0) == 0"
+    command = write_script(box, f"{trace_me}; os.kill(os.getpid(), signal.{name})")
+    stop = signal.SIGTSTP if name == "SIGTSTP" else signal.SIGSTOP
+    assert f"status {128 + stop}" in terminal.enter(f"$W {command}; echo status $?", r"status \d+\s")
+
+
 def test_signalling_the_group_hits_nothing_outside(box):
     inside = "sleep 600 & trap 'echo inside hit' TERM; kill 0; wait $!; echo child $?"
     result = box.host(

@@ -7,8 +7,12 @@
 #include <signal.h>
 #include <unistd.h>
 
+/* The number is the command's choice: once it has asked init to trace it, it stops at any signal. Raised here,
+ * such a one would kill the launcher, and could dump its memory, with the user's tokens, into the workspace. */
 static void stop_self(int signal)
 {
+    if (signal != SIGTSTP && signal != SIGTTIN && signal != SIGTTOU)
+        signal = SIGSTOP;
     sigset_t only;
     sigemptyset(&only);
     sigaddset(&only, signal);
