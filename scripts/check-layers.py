@@ -20,7 +20,7 @@ SHARED = {"base", "kernel", "policy", "protocol"}
 INIT = SHARED | {"guard", "guard/traps.h", "backend/backend_inside.h"}
 LAUNCHER = SHARED | {"repository", "lang", "host"}
 LAYERS: dict[str, set[str]] = {
-    # For every program. `policy` and `repository` do no I/O, so they never see `kernel`.
+    # For every program. `policy` does no I/O, and `repository` only asks whether a name exists.
     "base": set(),
     "kernel": {"base"},
     "policy": {"base"},

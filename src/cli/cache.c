@@ -197,7 +197,7 @@ const struct command command_cache = {
             {"workspace", "DIR", "Choose this root instead of the nearest project", .letter = 'w'},
             {"gone", .help = "Choose the workspaces that no longer exist"},
             {"all", .help = "Choose every workspace"},
-            {"json", .help = "Print JSON"},
+            JSON_OPTION,
             {0},
         },
     .most_operands = OPERANDS_UNLIMITED,

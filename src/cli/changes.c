@@ -199,7 +199,7 @@ const struct command command_changes = {
         (const struct command_option[]){
             WORKSPACE_OPTION,
             {.name = "patch", .help = "Print a diff"},
-            {.name = "json", .help = "Print JSON"},
+            JSON_OPTION,
             {0},
         },
     .run = run_changes,
@@ -214,7 +214,7 @@ const struct command command_apply = {
         (const struct command_option[]){
             WORKSPACE_OPTION,
             {.name = "force", .help = "Let the stage's version win such a conflict"},
-            {.name = "json", .help = "Print JSON"},
+            JSON_OPTION,
             {0},
         },
     .run = run_apply,

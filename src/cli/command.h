@@ -40,6 +40,8 @@ enum {
     OPERANDS_UNLIMITED = INT_MAX
 };
 
+#define JSON_OPTION {.name = "json", .help = "Print JSON"}
+
 struct command {
     const char *name;
     const char *summary;                  /* one line, with no full stop */

@@ -117,6 +117,6 @@ static int ps(struct invocation *invocation)
 const struct command command_ps = {
     .name = "ps",
     .summary = "List your running sandboxes",
-    .options = (const struct command_option[]){{.name = "json", .help = "Print JSON"}, {0}},
+    .options = (const struct command_option[]){JSON_OPTION, {0}},
     .run = ps,
 };

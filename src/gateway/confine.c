@@ -8,7 +8,6 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
-#include <linux/capability.h>
 #include <linux/landlock.h>
 #include <sched.h>
 #include <seccomp.h>
@@ -20,6 +19,7 @@
 
 #include "base/arena.h"
 #include "base/cleanup.h"
+#include "kernel/capabilities.h"
 
 DEFINE_CLEANUP(scmp_filter_ctx, seccomp_release)
 
@@ -212,10 +212,8 @@ static enum status restrict_calls(struct error *error)
  * processes. */
 static enum status drop_privileges(struct error *error)
 {
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
     /* Standard error may be the user's terminal. Joining a user namespace can clear the death signal. */
-    if (dup2(STDOUT_FILENO, STDERR_FILENO) < 0 || syscall(SYS_capset, &header, none) < 0 ||
+    if (dup2(STDOUT_FILENO, STDERR_FILENO) < 0 || !capabilities_set(0, 0) ||
         prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || prctl(PR_SET_DUMPABLE, 0) < 0 ||
         prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)
         return error_system(error, "cannot drop the gateway's privileges");

@@ -195,7 +195,7 @@ static enum status admit_links(struct search *search, const struct linked_path *
         return STATUS_OK;
     }
     FOR_EACH(link, &linked->walked.links) {
-        struct followed_link followed = {link->path, link->text, linked->walked.real};
+        struct followed_link followed = {link->path, link->text};
         if ((place ? place->rule->constraint == 0 && !rule_makes_copy(place->rule)
                    : grants_names(&linked->bound)) &&
             !LIST_APPEND(search->arena, &search->located->links, followed))

@@ -19,7 +19,6 @@ struct place {
 struct followed_link {
     const char *path;
     const char *text;
-    const char *leads_to; /* the real place of the rule that went through it */
 };
 
 struct located {

@@ -136,7 +136,7 @@ static bool vacate(const char *own, const char *controllers, struct arena *arena
 /* A launcher that was killed has left its group behind, empty and no longer locked. */
 static void remove_abandoned(const char *parent)
 {
-    DIR *entries = opendir(parent);
+    CLEANUP(closedir_pointer) DIR *entries = opendir(parent);
     for (const struct dirent *entry; entries && (entry = readdir(entries));) {
         if (!string_starts_with(entry->d_name, RUN_PREFIX))
             continue;
@@ -144,8 +144,6 @@ static void remove_abandoned(const char *parent)
         if (other >= 0 && flock(other, LOCK_EX | LOCK_NB) == 0)
             unlinkat(dirfd(entries), entry->d_name, AT_REMOVEDIR);
     }
-    if (entries)
-        closedir(entries);
 }
 
 /* Until it is locked, another launcher may take the new group for abandoned. */

@@ -111,8 +111,6 @@ static bool range_covers(char *entry, const struct address *address)
     }
     if (!address_parse(entry, &range.base))
         return false;
-    for (unsigned bit = range.prefix; bit < 128; bit++)
-        range.base.bytes[bit / 8] &= ~(0x80 >> bit % 8);
     return address_in_range(address, &range);
 }
 

@@ -10,6 +10,7 @@
 
 #include "base/text.h"
 #include "gateway/http/bounds.h"
+#include "policy/ascii.h"
 #include "policy/network.h"
 
 const struct flaw flaw_no_memory = {503, "the gateway is out of memory"};
@@ -18,11 +19,6 @@ const struct flaw flaw_header_too_large = {431, "the header is larger than 128 K
 bool is_blank(char byte)
 {
     return byte == ' ' || byte == '\t';
-}
-
-static char lower(char byte)
-{
-    return (char)(byte >= 'A' && byte <= 'Z' ? byte | 0x20 : byte);
 }
 
 bool is_token_byte(uint8_t byte)
@@ -52,14 +48,14 @@ bool is_field_text(const char *bytes, size_t length)
 bool names_alike(const char *left, const char *right)
 {
     for (; *left && *right; left++, right++)
-        if (lower(*left) != lower(*right) && !(strchr("-_.", *left) && strchr("-_.", *right)))
+        if (ascii_lower(*left) != ascii_lower(*right) && !(strchr("-_.", *left) && strchr("-_.", *right)))
             return false;
     return *left == *right;
 }
 
 bool overrides_method(const char *name)
 {
-    return lower(name[0]) == 'x' &&
+    return ascii_lower(name[0]) == 'x' &&
            (names_alike(name, "x-http-method-override") || names_alike(name, "x-http-method") ||
             names_alike(name, "x-method-override"));
 }
@@ -218,7 +214,7 @@ static const struct hop_field {
 static const struct hop_field *find_hop_field(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(hop_fields); i++)
-        if (lower(name[0]) == hop_fields[i].name[0] && names_alike(name, hop_fields[i].name))
+        if (ascii_lower(name[0]) == hop_fields[i].name[0] && names_alike(name, hop_fields[i].name))
             return &hop_fields[i];
     return NULL;
 }

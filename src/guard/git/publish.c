@@ -11,6 +11,7 @@
 #include <sys/sendfile.h>
 
 #include "guard/resolve.h"
+#include "kernel/entries.h"
 #include "kernel/open.h"
 
 enum {
@@ -152,20 +153,16 @@ static long admit_entry(struct admission *admission, int folder, unsigned depth)
 
 static long admit_folder(struct admission *admission, int parent, const char *name, unsigned depth)
 {
-    AUTO_CLOSE int opened = depth > MAX_DEPTH ? -ELOOP : open_directly(parent, name, O_RDONLY | O_DIRECTORY);
-    CLEANUP(closedir_pointer) DIR *entries = opened < 0 ? NULL : fdopendir(opened);
-    if (!entries)
-        return opened < 0 ? opened : -errno;
-    int folder = take_descriptor(&opened);
+    AUTO_CLOSE int folder = depth > MAX_DEPTH ? -ELOOP : open_directly(parent, name, O_RDONLY | O_DIRECTORY);
     /* The names are read first: publishing changes the folder, and a listing could then skip one. */
-    AUTO_TEXT struct text names = {0};
-    for (const struct dirent *entry; (errno = 0, entry = readdir(entries));)
-        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-            text_put_string(&names, entry->d_name);
-    long failure = names.failed ? -ENOMEM : -errno;
+    AUTO_ARENA struct arena arena = {0};
+    struct strings names = {0};
+    if (folder < 0 || !entries_list(folder, &arena, &names))
+        return folder < 0 ? folder : -errno;
+    long failure = 0;
     size_t length = strlen(admission->path);
-    for (struct cursor next = cursor_over(names.data, names.length); !failure && next.left > 0;) {
-        const char *entry = cursor_string(&next);
+    for (size_t i = 0; !failure && i < names.count; i++) {
+        const char *entry = names.items[i];
         if (length + 1 + strlen(entry) >= sizeof admission->path)
             return -ENAMETOOLONG;
         stpcpy(stpcpy(admission->path + length, "/"), entry);
