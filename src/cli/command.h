@@ -40,7 +40,10 @@ enum {
     OPERANDS_UNLIMITED = INT_MAX
 };
 
-#define JSON_OPTION {.name = "json", .help = "Print JSON"}
+#define JSON_OPTION                                                                                          \
+    {                                                                                                        \
+        .name = "json", .help = "Print JSON"                                                                 \
+    }
 
 struct command {
     const char *name;

@@ -176,6 +176,7 @@ static void dial(struct admission *admission)
         fail(admission, ENOBUFS);
 }
 
+/* Checked again here, so that no fault in the HTTP code can turn an inspected connection into a tunnel. */
 void connection_tunnel(struct connection *connection, int client)
 {
     struct admission *admission = (struct admission *)connection;
@@ -264,6 +265,7 @@ static void admit(struct service *service, const struct connect_request *request
         .client = -1,
         .server = -1,
     };
+    /* The command may write and exit before the server is reached, and those bytes must still arrive. */
     loop_hold(&service->loop);
     bool may_wait = request->blocking || address_is_loopback(&request->address);
     admission->reply_timer =
@@ -275,6 +277,8 @@ static void admit(struct service *service, const struct connect_request *request
         connection_free(&admission->route.connection);
 }
 
+/* Init is inside the sandbox, so its request is judged as the command's own would be. A malformed one is
+ * dropped, and closing its reply channel fails the connect. */
 static void on_request(int requests, short what, void *state)
 {
     (void)what;

@@ -67,7 +67,8 @@ static bool add_extensions(X509 *certificate, X509 *issuer, const struct extensi
     return true;
 }
 
-/* With no issuer, it signs itself. NULL on failure. */
+/* With no issuer, it signs itself. NULL on failure. It is valid from yesterday, for clocks that are
+ * behind. */
 static X509 *make_certificate(const struct profile *profile, EVP_PKEY *key, X509 *issuer,
                               EVP_PKEY *issuer_key)
 {
@@ -102,6 +103,7 @@ enum status authority_generate(X509 **certificate, EVP_PKEY **key, struct error 
     return STATUS_OK;
 }
 
+/* The empty pass phrase keeps OpenSSL from asking for one on the terminal. */
 enum status authority_load(BIO *file, const char *path, struct authority **authority, struct error *error)
 {
     CLEANUP(X509_free_pointer) X509 *certificate = PEM_read_bio_X509(file, NULL, NULL, NULL);
@@ -130,6 +132,8 @@ static bool append_alternative_names(struct text *names, const char *host)
     return !names->failed;
 }
 
+/* A leaf names only the host that was dialled, and can sign nothing. Clients go by the alternative names, so
+ * a host that is too long for a common name gets none. */
 static X509 *make_leaf(struct authority *authority, const char *host)
 {
     AUTO_TEXT struct text names = {0};

@@ -154,6 +154,7 @@ static const struct {
     {SCMP_SYS(fcntl), 1, UINT32_MAX, F_SETPIPE_SZ},
 };
 
+/* A directory that is missing or closed to the user is left out, which only allows less. */
 static bool allow(const struct ruleset *ruleset, const char *directory, uint64_t access)
 {
     AUTO_CLOSE int opened = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -169,6 +170,7 @@ static bool allow_resolver(const struct ruleset *ruleset)
     for (size_t i = 0; i < COUNT_OF(resolver_needs); i++)
         if (!allow(ruleset, resolver_needs[i].directory, resolver_needs[i].access))
             return false;
+    /* Either may be a link to a place outside the list, such as /mnt/wsl or /run/NetworkManager. */
     char real[PATH_MAX];
     return (!realpath("/etc/resolv.conf", real) || allow(ruleset, dirname(real), ACCESS_READ)) &&
            (!realpath("/etc/hosts", real) || allow(ruleset, dirname(real), ACCESS_READ));
@@ -196,6 +198,7 @@ static enum status restrict_calls(struct error *error)
     CLEANUP(seccomp_release_pointer) scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(ENOSYS));
     if (!filter)
         return error_no_memory(error);
+    /* abort() signals its own thread. No other process can be named. */
     int result =
         seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(tgkill), 1, SCMP_A0(SCMP_CMP_EQ, getpid(), 0));
     for (size_t i = 0; result == 0 && i < COUNT_OF(allowed_calls); i++)

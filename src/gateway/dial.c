@@ -92,7 +92,8 @@ static void succeed(struct dial *dial, int socket)
                                        .proxy_authorization = to_proxy ? dial->proxy->authorization : NULL});
 }
 
-/* Consumes nothing past the blank line, since a server may already have spoken. Returns as recv does. */
+/* Consumes nothing past the blank line, since a server may already have spoken. Returns as recv does. A NUL
+ * is kept as a space, so that it cannot hide the end of the reply. */
 static ssize_t read_reply(int socket, struct text *reply, bool *complete)
 {
     char bytes[1024];
@@ -184,6 +185,7 @@ static void attempt_next(int descriptor, short what, void *state)
     (void)descriptor, (void)what;
     struct dial *dial = state;
     struct route *route = dial->route;
+    /* The answers of a name that only the proxy knows are made up, and must never be dialled. */
     size_t count = dial->proxy         ? dial->proxy_addresses.count
                    : route->proxy_only ? 0
                                        : route->authorised_count;
@@ -230,6 +232,7 @@ struct dial *dial_start(struct connection *connection, enum dial_purpose purpose
     if (!dial)
         return NULL;
     *dial = (struct dial){.route = route, .purpose = purpose, .callback = callback, .state = state};
+    /* A denied route gets no proxy either, which would otherwise connect to it by name. */
     if (route->authorised_count > 0)
         dial->proxy = proxy_for(&service->proxies, &route->destination, purpose == DIAL_PLAIN_HTTP);
     dial->deadline = watch(service->loop.events, -1, 0, &dial_limit, on_deadline, dial);

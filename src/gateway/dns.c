@@ -51,7 +51,8 @@ bool dns_parse(const uint8_t *bytes, size_t length, struct dns_query *query)
     *query = (struct dns_query){.id = cursor_integer(&message, 2), .code = DNS_FORMAT_ERROR};
     query->flags = cursor_integer(&message, 2);
     uint32_t questions = cursor_integer(&message, 2);
-    /* The other counts are of records after the question, such as EDNS options, which change nothing here. */
+    /* The other counts are of records after the question, such as EDNS options, which change nothing here. A
+     * response gets no reply, or two servers could answer each other for ever. */
     if (!cursor_bytes(&message, 6) || query->flags & FLAG_RESPONSE)
         return false;
     if (query->flags & FLAG_OPCODE) {

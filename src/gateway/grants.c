@@ -1,5 +1,7 @@
 /* Widens the gateway's policy. Only the launcher holds the other end of the channel. A message may bring a
- * descriptor, which is closed once the grant is in force: `wardcell grant` waits for that. */
+ * descriptor, which is closed once the grant is in force: `wardcell grant` waits for that.
+ *
+ * Earlier sandboxes are never freed, since the decisions of open connections point into them. */
 #include "gateway/grants.h"
 
 #include <sys/socket.h>

@@ -1,5 +1,8 @@
 /* Opens and closes the host's ports, in the inbound process. The guard reports each listen, but nothing tells
- * of a socket's last close, so a port is looked at again and again while it is wanted. */
+ * of a socket's last close, so a port is looked at again and again while it is wanted.
+ *
+ * This process is in the sandbox's network namespace, so it sees the listeners inside, and cannot make a
+ * socket of the host's. Those come with each order, and are bound only to localhost's addresses. */
 #include "gateway/host_ports.h"
 
 #include <string.h>

@@ -70,6 +70,8 @@ static bool is_allowed(const struct gateway *gateway, uint16_t port)
     return decision.verdict == VERDICT_ALLOW;
 }
 
+/* The port is read from the accepted socket and judged again. So whatever was ordered, nothing passes on a
+ * port that the policy does not allow. */
 static void on_client(int listener, short what, void *state)
 {
     (void)what;
@@ -107,6 +109,8 @@ static enum status reach_sandbox(struct address inside[LOCALHOST_COUNT], struct 
     return shares_network ? STATUS_OK : join_sandbox_network(socket, error);
 }
 
+/* Joining a user namespace needs a single thread and a call that the filter refuses, so it comes first.
+ * Confinement then drops the capabilities that it gave. */
 enum status serve_inbound(struct error *error)
 {
     static struct arena arena;

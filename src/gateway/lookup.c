@@ -110,6 +110,7 @@ enum status lookups_new(struct event_base *events, const struct fixed_answers *f
     return STATUS_OK;
 }
 
+/* The caller has had the name allowed: a query leaves the machine, and carries the name with it. */
 struct lookup *lookup_start(struct lookups *lookups, const char *name, lookup_callback *callback, void *state)
 {
     struct lookup *lookup = malloc(sizeof *lookup);

@@ -33,6 +33,7 @@ void unwatch(struct event **event)
     *event = NULL;
 }
 
+/* The command can cause most notices at will. So each is told once, and none waits for the launcher. */
 void notify_once(bool *told, const char *format, ...)
 {
     if (*told)
@@ -55,6 +56,7 @@ static void on_stall_check(int descriptor, short what, void *state)
     loop->progressed = false;
 }
 
+/* The launcher asks for the end by shutting the channel down, which its death does too. */
 static void on_control(int descriptor, short what, void *state)
 {
     (void)descriptor, (void)what;

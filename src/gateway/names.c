@@ -12,7 +12,7 @@ enum {
     PREFIX_SIZE = 12
 };
 
-/* 198.18.1.0 */
+/* 198.18.1.0. The range is set aside for benchmarks (RFC 2544), so no public server is there. */
 static const uint32_t first_number = 198U << 24 | 18 << 16 | 1 << 8;
 static const uint8_t ipv4_prefix[PREFIX_SIZE] = {[10] = 0xff, 0xff};
 static const uint8_t ipv6_prefix[PREFIX_SIZE] = {0xfd, 'w', 'c', 'e', 'l', 'l'};
@@ -71,6 +71,7 @@ const char *names_find(const struct names *names, const struct address *address)
     if (!address_is_ipv4(address) && memcmp(address->bytes, ipv6_prefix, PREFIX_SIZE) != 0)
         return NULL;
     struct cursor number = cursor_over(address->bytes + PREFIX_SIZE, 4);
+    /* An address below the first wraps round, and so is past the end too. */
     uint32_t index = cursor_integer(&number, 4) - first_number;
     return index < names->by_number.count ? names->by_number.items[index] : NULL;
 }

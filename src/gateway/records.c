@@ -23,6 +23,7 @@ void gateway_record(const struct gateway *gateway, enum query_kind kind, const c
             _exit(EXIT_FAILURE);
 }
 
+/* Only the record is left out. The access is refused each time. */
 bool denial_is_new(struct recent_denial *recent, const char *target, bool ipv6, bool by_family)
 {
     time_t now = time(NULL);

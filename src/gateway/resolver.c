@@ -20,6 +20,7 @@ struct stream {
     uint8_t bytes[LENGTH_SIZE + DNS_MAX_QUERY];
 };
 
+/* An allowed lookup is not recorded, since nothing leaves for it. The connection that follows is. */
 static bool may_resolve(struct service *service, const struct dns_query *query)
 {
     struct decision decision = {.reason = REASON_NEVER};
@@ -83,6 +84,7 @@ static bool answer_whole_queries(struct stream *stream, int socket)
     for (;;) {
         struct cursor unread = cursor_over(stream->bytes, stream->length);
         struct cursor query = cursor_block(&unread, LENGTH_SIZE);
+        /* The rest of the query is still to come, unless the buffer is full and it never can. */
         if (query.failed)
             return stream->length < sizeof stream->bytes;
         AUTO_TEXT struct text reply = {0}, framed = {0};

@@ -40,6 +40,8 @@ static void prefer_localhost(struct route *route)
     route->answers = both;
 }
 
+/* Only an address that the resolver gave out stands for a name. Any other is judged as an address, so a grant
+ * for a name never covers a program that dials that name's real address by itself. */
 void route_aim(struct route *route, const struct address *address, uint16_t port)
 {
     struct destination *destination = &route->destination;

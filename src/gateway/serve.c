@@ -6,6 +6,8 @@
 #include "gateway/resolver.h"
 #include "gateway/startup.h"
 
+/* What needs a right that confinement takes comes before it: the authority's key, which lies outside the one
+ * readable directory, and the limit on descriptors. Threads come after it, so that they are bound too. */
 enum status serve(struct error *error)
 {
     /* All of this lasts as long as the process. */
@@ -22,6 +24,7 @@ enum status serve(struct error *error)
     service.gateway.events = service.loop.events;
     TRY(confine(&(struct confinement){.resolves_names = true, .readable = service.trust.roots}, error));
 
+    /* Before the first request, so that a grant which came while no gateway ran is already in force. */
     if (startup.takes_grants)
         TRY(grants_serve(&service.gateway, DESCRIPTOR_GRANTS, error));
     TRY(lookups_new(service.loop.events, &startup.answers, &service.lookups, error));

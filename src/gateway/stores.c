@@ -1,5 +1,6 @@
 /* Writes a new authority, and the trust stores in the formats that OpenSSL and Java read. Its only input is
- * the user's own roots. */
+ * the user's own roots. It runs unconfined, as a process of its own, and reads nothing that a command
+ * chose. */
 #include "gateway/stores.h"
 
 #include <dirent.h>
@@ -55,6 +56,8 @@ static enum status read_file(const char *path, struct roots *roots, struct error
     for (X509 *certificate; (certificate = PEM_read_bio_X509_AUX(file, NULL, NULL, "")); count++)
         if (!add_root(roots, certificate))
             return error_no_memory(error);
+    /* That is how OpenSSL reports the end of the file. After any other error, later roots would be
+     * missing. */
     if (ERR_GET_REASON(ERR_peek_last_error()) != PEM_R_NO_START_LINE)
         return error_set(error, STATUS_INVALID, "%s holds a damaged certificate: %s", path, openssl_reason());
     ERR_clear_error();
@@ -83,6 +86,7 @@ static enum status read_directories(const char *list, struct roots *roots, struc
     return STATUS_OK;
 }
 
+/* Only ever a new file, so the mode is this one from the start, and no link is followed. */
 static enum status write_file(const char *name, const void *bytes, size_t length, mode_t mode,
                               struct error *error)
 {
@@ -107,6 +111,7 @@ static enum status write_pem(const char *name, X509 *const *certificates, size_t
     return write_file(name, bytes, length, key ? 0600 : 0644, error);
 }
 
+/* OpenSSL finds a root by the hash of its subject, and tries the numbers after the dot in turn. */
 static enum status write_hashed(const struct roots *roots, struct error *error)
 {
     if (mkdir(TRUST_ROOTS, 0700) < 0)

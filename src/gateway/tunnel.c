@@ -63,6 +63,7 @@ static bool borrow_pipe(struct tunnels *shared, int pipe[2])
     return true;
 }
 
+/* A pipe that still holds bytes is closed. Its next borrower would deliver them to another connection. */
 static void return_pipe(struct flow *flow)
 {
     struct tunnels *shared = flow->tunnel->shared;
@@ -116,6 +117,7 @@ static enum step splice_some(struct flow *flow)
     return flow->in_pipe > 0 ? STEP_WAIT_TO_WRITE : STEP_WAIT_TO_READ;
 }
 
+/* Only the outward flow holds the loop: at the end of a run, nobody is left to read the other. */
 static void end_flow(struct flow *flow)
 {
     if (flow->readable && flow == &flow->tunnel->outward)
@@ -125,6 +127,8 @@ static void end_flow(struct flow *flow)
     return_pipe(flow);
 }
 
+/* A failure on one side becomes a reset on the other. A plain close would pass a cut stream off as a whole
+ * one. */
 static void close_tunnel(int descriptor, short what, void *state)
 {
     (void)descriptor, (void)what;

@@ -219,6 +219,8 @@ static _Noreturn void finish(struct command *command, int status)
     _exit(0);
 }
 
+/* As PID 1 or as a subreaper, init inherits every orphan. Signals merge, so one may stand for many
+ * children. */
 static void reap(struct command *command, int children)
 {
     struct signalfd_siginfo taken;

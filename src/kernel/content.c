@@ -8,6 +8,7 @@
 #include "base/cleanup.h"
 #include "kernel/open.h"
 
+/* The name may become a FIFO or a terminal after the first look, and the flags keep that harmless. */
 static int open_regular(int directory, const char *path, struct stat *status)
 {
     if (fstatat(directory, path, status, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISREG(status->st_mode))

@@ -82,6 +82,7 @@ static bool kill_listed_children(void)
     return (size_t)length < sizeof text / 2;
 }
 
+/* Only children are killed. Theirs then become this process's, so the rounds go on until none is left. */
 void descendants_end(void)
 {
     for (pid_t reaped; (reaped = waitpid(-1, NULL, WNOHANG | __WALL)) >= 0;) {

@@ -58,6 +58,7 @@ enum status landlock_begin(int abi, bool keep_sockets_out, struct landlock *land
     return landlock->ruleset < 0 ? error_system(error, "cannot create a Landlock ruleset") : STATUS_OK;
 }
 
+/* Landlock refuses a rule on a file that names a right which only directories have. */
 bool landlock_grant(const struct landlock *landlock, int file, bool is_directory, enum landlock_access access)
 {
     struct landlock_path_beneath_attr rule = {

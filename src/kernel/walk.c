@@ -1,5 +1,6 @@
 /* Resolves paths as the kernel would, with lstat and readlink. It holds no descriptors, so an answer can be
- * outdated: whoever acts on it must open the result without following links. */
+ * outdated: whoever acts on it must open the result without following links. It runs in the launcher, on
+ * trees that a sandbox may have written. */
 #include "kernel/walk.h"
 
 #include <dirent.h>
@@ -123,6 +124,7 @@ enum status walk(struct walker *walker, const char *path, struct walk_result *re
         if (length > dead_end)
             continue;
         TRY(find_type(walker, real, &result->type, error));
+        /* The kernel gives up after as many, so the path leads nowhere for the command either. */
         if (result->type == S_IFLNK && result->links.count == MAX_LINKS)
             result->type = 0;
         if (result->type == 0)

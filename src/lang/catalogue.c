@@ -46,6 +46,8 @@ struct document *catalogue_add(struct catalogue *catalogue, const struct source 
     return document;
 }
 
+/* A file that is there but cannot be read still ends the search. Going on to the next location would silently
+ * put another policy in its place. */
 static struct document *read_located(struct catalogue *catalogue, enum location location, const char *file,
                                      enum document_kind kind)
 {
@@ -61,6 +63,7 @@ static struct document *read_located(struct catalogue *catalogue, enum location 
     return document;
 }
 
+/* Each file is read once, absent ones too, so one run never sees two versions of it. */
 struct document *catalogue_open(struct catalogue *catalogue, enum location location, const char *file,
                                 enum document_kind kind)
 {
@@ -215,6 +218,7 @@ static void follow_use(struct walk *walk, struct unit *unit, const struct node *
         unit->height = used->height + 1;
 }
 
+/* A unit is selected once however many use it, so a web of `use` costs no more than its size. */
 static void visit(struct walk *walk, struct unit *unit, unsigned depth)
 {
     struct catalogue *catalogue = walk->catalogue;

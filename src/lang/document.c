@@ -33,6 +33,7 @@ static int compare_names(const void *left, const void *right)
                                        : strcmp(first->name, second->name);
 }
 
+/* qsort() is not stable, and blocks of one name must add up in the file's order. */
 static int compare_names_then_places(const void *left, const void *right)
 {
     int order = compare_names(left, right);
@@ -50,6 +51,8 @@ struct unit *document_find(const struct document *document, enum keyword_role ro
     return found ? *found : NULL;
 }
 
+/* A ceiling or a `workspace` block in the wrong file is an error. Skipped, it would seem to restrict, and do
+ * nothing. Returns false only when memory runs out. */
 static bool add_unit(struct document *document, const struct node *block, struct arena *arena,
                      struct diagnostics *diagnostics)
 {

@@ -68,6 +68,7 @@ static enum status add(struct expansion *expansion, struct expanded_rules *rules
                : error_no_memory(error);
 }
 
+/* The path goes into a rule's pattern, so it may hold no wildcard, brace or space. */
 static enum status add_url(struct arena *arena, const char *text, enum host_origin origin,
                            struct base_urls *urls, struct error *error)
 {
@@ -184,6 +185,7 @@ static enum status add_under_label(struct expansion *expansion, struct rule_sour
     TRY(find_urls(expansion, source.kind, source.host, &urls, error));
     FOR_EACH(url, &urls)
         TRY(add_under_url(expansion, source, applies, url, rules, error));
+    /* With no URL the rule does not apply. It is still validated, under a host that cannot exist. */
     source.host = "unset" ANY_HOST_SUFFIX;
     return urls.count > 0 ? STATUS_OK : add(expansion, rules, source, false, error);
 }
@@ -221,6 +223,8 @@ static enum status expand_injection(struct expansion *expansion, struct rule_sou
     return add_under_label(expansion, source, applies || source.is_alternative, rules, error);
 }
 
+/* A name has no slash, so a policy can ask only for what is installed under it, and cannot choose a path. The
+ * paths that are found are literal. */
 static enum status expand_program(struct expansion *expansion, struct rule_source source,
                                   struct expanded_rules *rules, struct error *error)
 {

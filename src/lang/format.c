@@ -1,4 +1,6 @@
-/* The layout depends on the tokens, the comments and the empty lines alone. Nothing is reordered. */
+/* The layout depends on the tokens, the comments and the empty lines alone. Nothing is reordered.
+ *
+ * Strings are copied from the source as they were written, so formatting cannot change an escape. */
 #include "lang/format.h"
 
 #include <string.h>

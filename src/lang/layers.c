@@ -83,6 +83,7 @@ static struct units lower_base(struct catalogue *catalogue, struct lowering *low
         lower_unit(lowering, *unit);
     }
 
+    /* A user's base replaces the machine's, but not its denies. */
     struct units replaced = {0};
     if (location == LOCATION_USER)
         select_base(catalogue, LOCATION_SYSTEM, &replaced);
@@ -226,6 +227,8 @@ static void lower_selection(struct catalogue *catalogue, const struct layers *la
         catalogue_select(catalogue, &roots, LOCATION_USER, &removed, &(struct units){0});
     FOR_EACH(unit, &selected) {
         lowering->layer = (*unit)->document->kind == DOCUMENT_WORKSPACE ? LAYER_WORKSPACE : LAYER_FRAGMENT;
+        /* A removed fragment loses its grants and keeps its denies, so `without` can only narrow. The default
+         * protections are nothing but denies, and are the one exception. */
         lowering->kept = (*unit)->walk == catalogue->walk_count ? KEEP_ALL : KEEP_ALL_BUT_GRANTS;
         if (lowering->kept != KEEP_ALL && is_default_protection((*unit)->name))
             lowering->kept = KEEP_NOTHING;
@@ -234,6 +237,7 @@ static void lower_selection(struct catalogue *catalogue, const struct layers *la
     }
 }
 
+/* The fragments that it uses are cut down in the same way, or `use` would be a way to grant. */
 static void lower_outer_file(struct catalogue *catalogue, struct outer_file *file, struct lowering *lowering)
 {
     struct units selected = {0};
@@ -315,6 +319,8 @@ static bool unit_has_deny(const struct unit *unit)
     return false;
 }
 
+/* A deny in a block that nothing selects is an error, and not a warning: its author believes in a protection
+ * that does not exist. */
 void layers_check_unused(struct catalogue *catalogue, struct diagnostics *warnings)
 {
     AUTO_LOWERING struct lowering lowering = {.diagnostics = catalogue->diagnostics, .kept = KEEP_NOTHING};

@@ -1,5 +1,9 @@
 /* Cuts policy text into tokens. Runs in the launcher, also on a repository's file that nobody has approved
- * yet, so the size and the encoding are checked before anything else. */
+ * yet, so the size and the encoding are checked before anything else.
+ *
+ * People approve a file by reading it, so it must mean what it shows. Outside strings and comments, a
+ * character that an editor hides is an error. A near miss is read as what was meant only to find further
+ * errors: the file is refused all the same. */
 #include "lang/lexer.h"
 
 #include <string.h>
@@ -65,6 +69,7 @@ static struct span here(const struct lexer *lexer, size_t length)
     return (struct span){(uint32_t)lexer->offset, (uint32_t)length, lexer->line, lexer->column};
 }
 
+/* By its byte-order mark, or by a NUL beside a first character of ASCII. */
 static bool looks_like_utf16(const struct lexer *lexer)
 {
     return looking_at(lexer, "\xff\xfe") || looking_at(lexer, "\xfe\xff") ||
@@ -188,6 +193,7 @@ static void step_over_plain_text(struct lexer *lexer)
     lexer->column += (uint32_t)length;
 }
 
+/* A string ends on its line, so a missing quote cannot swallow the denies that follow. */
 static enum token_kind read_string(struct lexer *lexer, const struct quotes *quotes, struct token *token)
 {
     struct span opening = here(lexer, strlen(quotes->open));

@@ -59,6 +59,7 @@ static enum status add_anchored_git_rules(const struct lowering *lowering, struc
     return STATUS_OK;
 }
 
+/* A rule that does not count goes into a policy that is thrown away, for the sake of its checks. */
 static enum status add_rule(struct lowering *lowering, const struct rule_source *source, bool applies,
                             struct error *error)
 {
@@ -164,6 +165,7 @@ static void lower_host(const struct scope *outer, enum rule_kind kind, const str
         reject(outer, block->text, block->label, error.status, error.message);
 
     size_t earlier_errors = lowering->diagnostics->error_count;
+    /* The number ties an injected header to this block's own requests. */
     lowering->block_count++;
     lower_block(&scope);
     scope.expansion->machine = lowering->machine;

@@ -1,4 +1,6 @@
-/* A recursive-descent parser. It reads files from cloned repositories before anyone has approved them. */
+/* A recursive-descent parser. It reads files from cloned repositories before anyone has approved them.
+ *
+ * The depth and the number of nodes are limited, so no file can exhaust the stack or memory. */
 #include "lang/syntax.h"
 
 #include "lang/lexer.h"

@@ -70,7 +70,8 @@ static bool lists_all(const char *directory, const char *name, const char *contr
     return true;
 }
 
-/* The launcher's group for a controller of version 1, or for "" that of version 2; NULL if there is none. */
+/* The launcher's group for a controller of version 1, or for "" that of version 2; NULL if there is none.
+ * Each line there is `number:controllers:path`. */
 static const char *own_group(const char *controller, struct arena *arena)
 {
     AUTO_TEXT struct text membership = {0};
@@ -117,6 +118,8 @@ static void return_to_own(struct cgroup *group)
     group->vacated = NULL;
 }
 
+/* Only a launcher that is alone in its group may rearrange it. Any other process there is not Wardcell's to
+ * move. */
 static bool vacate(const char *own, const char *controllers, struct arena *arena, struct cgroup *group)
 {
     char members[VALUE_SIZE];

@@ -78,6 +78,7 @@ enum {
 #define SKIP_UNLESS(value, count) (struct sock_filter) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, 0, count)
 #define RETURN(action) (struct sock_filter) BPF_STMT(BPF_RET | BPF_K, action)
 
+/* In a network namespace, init has opened its last IP socket before the filter is installed. */
 static bool is_allowed(const struct use *use, bool makes_ip_sockets)
 {
     bool is_ip_socket = use->call == SYS_socket && (use->value == AF_INET || use->value == AF_INET6);

@@ -50,6 +50,7 @@ void journal_describe_policy(const struct path_context *paths, struct text *text
     }
 }
 
+/* The command can cause denials without end, so the file has a size limit. It is cut at the end of a line. */
 static enum status add_line(struct journal *journal, struct text *line, struct error *error)
 {
     struct text *lines = &journal->lines;

@@ -144,6 +144,8 @@ static void take_reports(struct move_list *list)
         ssize_t length = channel_receive(MOVES_CHANNEL, &report, sizeof report, &directory, 0);
         if (length == 0 || (length < 0 && errno != EMSGSIZE))
             return;
+        /* The answer is one byte, or none for a refusal. The guard then refuses the move, so nothing goes
+         * unlisted. */
         bool taken = length == sizeof report && take_report(list, &report, &directory);
         if (!channel_send(MOVES_CHANNEL, "", taken, -1))
             return;
@@ -265,6 +267,7 @@ enum status keeper_finish(struct keeper *keeper, const struct launch_observer *o
 {
     if (!keeper->pid)
         return STATUS_OK;
+    /* This ends the keeper's wait for reports, whoever may still hold the other end. */
     shutdown(keeper->moves, SHUT_RD);
     enum status status = STATUS_OK;
     struct error notice;

@@ -47,6 +47,7 @@ enum status kept_tree_enter(int scratch, const char *path, bool *present, struct
     }
 }
 
+/* Follows no link, and stays out of what is mounted below, which may be the host's. */
 static FTS *open_tree_at(const char *name)
 {
     return fts_open((char *[]){(char *)name, NULL}, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL);

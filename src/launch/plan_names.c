@@ -20,6 +20,8 @@ static bool is_in_git_directory(struct plan *plan, const char *directory)
     return !directory;
 }
 
+/* A writable directory is mounted whole, and under a deny nothing may be granted. The guard holds only a real
+ * directory of the host's that is neither. */
 static bool needs_holding(struct plan *plan, const char *directory)
 {
     enum reason reason = decide_path(plan->options->located->context, QUERY_WRITE, directory).reason;

@@ -93,6 +93,7 @@ enum status staging_begin(const struct backend *backend, const struct launch_opt
     made->options = **options;
     made->options.located = &made->located;
     TRY(enter_stage(made, &runtime, error));
+    /* An earlier staged run may have changed the links that rules go through, so they are followed again. */
     TRY(locate_paths(path_context_sandbox(paths), &runtime, &made->located, error));
     warn_of_direct_writes(made);
     *options = &made->options;

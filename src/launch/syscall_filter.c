@@ -63,6 +63,7 @@ struct emitter {
     } returns[8]; /* recent return instructions, to be shared */
 };
 
+/* Past the limit it only counts, and filter_compile() refuses the result. */
 static size_t emit(struct emitter *emitter, uint16_t code, uint32_t value, size_t if_true, size_t if_false)
 {
     if (emitter->length < BPF_MAXINSNS)
@@ -85,6 +86,7 @@ static size_t emit_return(struct emitter *emitter, uint32_t action)
     return emitter->returns[slot].label;
 }
 
+/* A conditional jump has only eight bits, so a far target is reached through an unconditional one. */
 static size_t bring_near(struct emitter *emitter, size_t label)
 {
     size_t distance = emitter->length - label;
@@ -119,6 +121,7 @@ static size_t emit_condition(struct emitter *emitter, const struct trap *trap, s
     case TRAP_IF_ZERO:
         emit_test(emitter, BPF_JEQ, 0, holds, fails);
         break;
+    /* A pointer is the exception: it is NULL only if both halves are zero. */
     case TRAP_IF_POINTER:
         emit_test(emitter, BPF_JEQ, 0, fails, holds);
         emit_test(emitter, BPF_JEQ, 0, emit_load(emitter, offset + sizeof(uint32_t)), holds);
@@ -133,6 +136,7 @@ static size_t emit_condition(struct emitter *emitter, const struct trap *trap, s
     return emit_load(emitter, offset);
 }
 
+/* The refusal is emitted last and so tested first: no trap can let a refused argument through. */
 static size_t emit_run(struct emitter *emitter, const struct run *run)
 {
     size_t next = emit_return(emitter, run->action);
@@ -221,6 +225,7 @@ enum status filter_compile(const struct sandbox *sandbox, const struct guard_sco
     if (!add_run(arena, &runs, unknown))
         return error_no_memory(error);
     emit_search(&emitter, runs.items, runs.count);
+    /* Another architecture numbers its calls differently, so none of those may reach the search. */
     size_t native = emit_load(&emitter, offsetof(struct seccomp_data, nr));
     emit_test(&emitter, BPF_JEQ, NATIVE_ARCHITECTURE, native,
               emit_return(&emitter,

@@ -12,6 +12,8 @@ struct arrangement {
     } open; /* the steps that lie above the current path, outermost first */
 };
 
+/* Of several steps at one path, place() takes the first. So a provided file wins, and then the earliest
+ * kind. */
 static int compare_steps(const void *left_pointer, const void *right_pointer)
 {
     const struct step *left = left_pointer;
@@ -72,6 +74,7 @@ enum status view_arrange(struct view *candidates, struct arena *arena, struct vi
 {
     qsort(candidates->items, candidates->count, sizeof(struct step), compare_steps);
     struct arrangement arrangement = {.arena = arena, .view = view};
+    /* Unless `/` itself is granted, the view starts empty, and has only what the steps put there. */
     struct step root = candidates->items[0];
     if (strcmp(root.path, "/") != 0 || root.kind != STEP_HOST)
         root = (struct step){STEP_EMPTY, "/", .is_directory = true};

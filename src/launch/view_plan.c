@@ -1,4 +1,7 @@
-/* Chooses what the view holds, by asking the policy about each place that a rule names. */
+/* Chooses what the view holds, by asking the policy about each place that a rule names.
+ *
+ * Nothing here changes the host or opens a source. Init does that later, by the real paths that are planned
+ * here and through no link, so a tree that changes in between fails the launch. */
 #include <string.h>
 #include <sys/stat.h>
 
@@ -174,6 +177,7 @@ static enum status add_special(struct planner *planner, enum query_kind kind, co
     if (kind == QUERY_DEVICE && walked.type == S_IFBLK)
         return error_set(error, STATUS_INVALID, "%s is a block device, which would bypass every file rule",
                          path);
+    /* The host's terminals stay out, whatever the rules say: the sandbox has a /dev/pts of its own. */
     if (walked.type != (kind == QUERY_UNIX ? S_IFSOCK : S_IFCHR) ||
         reason_for(planner->located, kind, path) != REASON_GRANTED || path_covers("/dev/pts", path) ||
         strcmp(path, "/dev/ptmx") == 0)
@@ -278,6 +282,8 @@ static bool is_in_workspace(const struct planner *planner, const char *path)
     return false;
 }
 
+/* A mask would keep the command from starting in or below it, so the working directory's ancestors get
+ * none. */
 static enum status add_denied_directories(struct planner *planner, const char *current, struct error *error)
 {
     size_t tried = 0;
@@ -306,6 +312,7 @@ static enum status add_provided(struct planner *planner, const struct provided_f
     const char *path = directory.real ? path_join(planner->arena, directory.real, name) : NULL;
     if (!path)
         return error_no_memory(error);
+    /* A deny wins over Wardcell's own files too. */
     if (reason_for(planner->located, QUERY_READ, path) == REASON_DENY_RULE)
         return STATUS_OK;
     struct stat info;

@@ -1,4 +1,7 @@
-/* Network addresses: their text, and which of them are public. */
+/* Network addresses: their text, and which of them are public.
+ *
+ * Whoever controls a name chooses its answers, so "public" is what stands between an allowed name and the
+ * user's own network. An IPv6 address counts only if it is known to be global: unassigned space is not. */
 #include "policy/address_class.h"
 
 #include <arpa/inet.h>
@@ -75,6 +78,7 @@ struct address address_mask(const struct address *address, unsigned prefix)
     return masked;
 }
 
+/* IPv4 lies inside ::/0 in its mapped form. Without the last check, a rule on IPv6 would cover it too. */
 bool address_in_range(const struct address *address, const struct address_range *range)
 {
     for (unsigned i = 0; i * 8 < range->prefix; i++) {
@@ -93,6 +97,7 @@ static bool in_any(const struct address *address, const struct address_range *ra
     return false;
 }
 
+/* A translator or a relay delivers these to the IPv4 address inside, so that one decides their class. */
 struct address address_unwrap(const struct address *address)
 {
     size_t offset = address_in_range(address, &nat64) ? 12 : address_in_range(address, &six_to_four) ? 2 : 0;

@@ -1,4 +1,7 @@
-/* Fills the roots of path rules in. A root's value is joined as text, and is never read as a pattern. */
+/* Fills the roots of path rules in. A root's value is joined as text, and is never read as a pattern.
+ *
+ * So a directory that is named `*` or `{a,b}` widens no grant and escapes no deny. Where a root is missing or
+ * in doubt, a grant gets fewer places and a deny more. */
 #include <string.h>
 
 #include "base/path.h"
@@ -13,6 +16,7 @@ enum {
     MAX_BOUND_PATHS = 2000000
 };
 
+/* An empty root would put its rules on `/`, so it stands for no place at all. */
 static bool append_value(struct arena *arena, struct strings *values, const char *value)
 {
     return !value || !*value || LIST_APPEND(arena, values, value);
@@ -148,6 +152,7 @@ enum status rule_bind(const struct rule *rule, const struct path_runtime *runtim
 {
     struct binder binder = {rule, runtime, arena, rule_field(rule->source.kind)->effect == EFFECT_DENY,
                             error};
+    /* The list moves into the arena only if a root has more values than these. */
     const char *room[4];
     struct strings values = {.items = room, .capacity = COUNT_OF(room)};
     TRY(find_values(&binder, &rule->path, &values));

@@ -1,4 +1,7 @@
-/* Composes a request and its ceilings into an effective sandbox. */
+/* Composes a request and its ceilings into an effective sandbox.
+ *
+ * Nothing is merged or simplified. Each policy stays a constraint of its own, with its rules in their order,
+ * so a rule has the same id in every process that composes the same policies. */
 #include <string.h>
 
 #include "policy/explanation.h"
@@ -60,6 +63,8 @@ static enum status add_constraints(struct sandbox *sandbox, const struct composi
     return STATUS_OK;
 }
 
+/* A boundary is external for every constraint or for none. Otherwise a request could shed a ceiling's rules
+ * by saying that somebody else enforces them. */
 static enum status compose_boundary(struct sandbox *sandbox, enum boundary boundary, struct error *error)
 {
     const struct owner *owner = sandbox->constraints[0].policy->owners[boundary];

@@ -29,6 +29,8 @@ struct decision decide_copy(const struct path_context *context, const struct rul
 {
     struct decision decision = {VERDICT_ALLOW, REASON_GRANTED, .rule_count = 1, .rules = {rule}};
     for (size_t i = 0; i < context->constraint_count; i++) {
+        /* In the request, the `copy` or `login` rule is itself the grant. The loop goes on after a missing
+         * grant, since a later deny is the better explanation. */
         struct consent consent = {.writes = rule->source.kind == RULE_LOGIN, .granted = i == 0};
         trie_walk(context->roots[i], path, path[1] ? strlen(path) : 0, weigh, &consent);
         if (consent.deny)

@@ -85,6 +85,8 @@ static void visit_host(const struct endpoint_search *search, const struct trie_n
         search->visit(search->state, endpoint);
 }
 
+/* Looks up the name, and then each of its parents among the rules for subdomains. The cuts fall only at dots,
+ * so `*.example.com` never matches `badexample.com`. */
 static void find_name(const struct endpoint_search *search, const char *name)
 {
     const struct trie_node *root = search->endpoints->root;
@@ -100,6 +102,7 @@ static void find_name(const struct endpoint_search *search, const char *name)
  * in use, however many ranges there are. */
 void endpoints_find_ranges(const struct endpoint_search *search, const struct address *address)
 {
+    /* An IPv4 address is in no IPv6 range, though its mapped form may share that range's prefix. */
     unsigned shortest = address_is_ipv4(address) ? IPV4_PREFIX : 0;
     for (unsigned word = 0; word < COUNT_OF(search->endpoints->prefixes); word++) {
         for (uint64_t bits = search->endpoints->prefixes[word]; bits; bits &= bits - 1) {
@@ -118,6 +121,7 @@ void endpoints_find_grants(const struct endpoint_search *search, const struct de
         return;
     if (destination->name[0]) {
         find_name(search, destination->name);
+        /* `*` means the internet. The host's own services must be asked for by name. */
         if (strcmp(destination->name, localhost) != 0)
             visit_host(search, search->endpoints->any_host);
         return;
@@ -143,6 +147,8 @@ static bool next_alias(struct address *address)
     return !same_address(address, &given);
 }
 
+/* A deny on `localhost` covers all of the loopback range, where a grant covers only its two usual
+ * addresses. */
 static void find_denied_address(const struct endpoint_search *search, const struct address *address)
 {
     struct address alias = *address;

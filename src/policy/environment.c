@@ -8,6 +8,7 @@
 #include "policy/network.h"
 #include "policy/setting.h"
 
+/* Stands for an injected secret inside, since many clients send nothing until their variable has a value. */
 static const char placeholder[] = "wardcell-placeholder";
 
 /* Whole names only: next to CI there is CI_JOB_TOKEN. */
@@ -51,6 +52,7 @@ static bool index_patterns(struct arena *arena, struct trie_node *root, const st
     return true;
 }
 
+/* Two values for one name are an error. Were the later to win, the order of fragments would decide. */
 static enum status index_setting(struct arena *arena, struct trie_node *root, const struct rule *rule,
                                  struct error *error)
 {
@@ -66,6 +68,7 @@ static enum status index_setting(struct arena *arena, struct trie_node *root, co
 enum status environment_index(struct sandbox *sandbox, struct error *error)
 {
     struct arena *arena = &sandbox->arena;
+    /* A ceiling's value replaces the request's. No ceiling ranks above another, so they must agree. */
     struct trie_node *ceiling_settings = trie_new_root(arena);
     for (size_t i = 0; i < sandbox->constraint_count; i++) {
         struct indexed_constraint *indexed = &sandbox->constraints[i];
@@ -170,6 +173,7 @@ static bool put(struct builder *builder, const char *name, size_t length, const 
            LIST_APPEND(builder->arena, &builder->variables, entry);
 }
 
+/* For Wardcell's own variables, which need no grant but still yield to a deny. */
 static bool put_unless_denied(struct builder *builder, const char *name, size_t length, const char *value)
 {
     return find_denies(builder->sandbox, name, length).reason != REASON_NO_GRANT ||
@@ -196,6 +200,8 @@ static enum status put_if_allowed(struct builder *builder, const char *name, siz
     return put(builder, name, length, value) ? STATUS_OK : error_no_memory(error);
 }
 
+/* Injection is pointless if `env` hands the command the same secret, so that is an error and not a silent
+ * leak. */
 static enum status put_placeholders(struct builder *builder, const struct rule *injection,
                                     struct error *error)
 {
@@ -220,7 +226,8 @@ static enum status put_placeholders(struct builder *builder, const struct rule *
     return STATUS_OK;
 }
 
-/* Sources come in order of precedence. */
+/* Sources come in order of precedence. Wardcell's own are first, so that neither the caller nor a `set`
+ * overrides the trust store that it provides. */
 enum status environment_filter(const struct sandbox *sandbox, char *const *launching,
                                const struct strings *own, struct arena *arena, struct strings *variables,
                                struct error *error)
@@ -251,6 +258,7 @@ enum status environment_filter(const struct sandbox *sandbox, char *const *launc
     return STATUS_OK;
 }
 
+/* Each injection is expanded once here, so that a missing secret stops the launch and not a later request. */
 enum status environment_build(const struct sandbox *sandbox, char *const *launching,
                               const struct strings *own, struct arena *arena, struct strings *variables,
                               struct error *error)

@@ -1,9 +1,13 @@
-/* Parses the wildcards in one component of a pattern. */
+/* Parses the wildcards in one component of a pattern.
+ *
+ * A component whose every token is one fixed character, such as `[*]` or `a[?]`, becomes a literal. So
+ * quoting a name does not turn it into a pattern, and its rule can still be a mount. */
 #include <string.h>
 
 #include "policy/pattern.h"
 #include "policy/pattern_text.h"
 
+/* As in the shell, a `]` that comes first is a member. No class spans a slash. */
 const char *pattern_class_end(const char *open)
 {
     const char *first = open + 1 + (open[1] == '!' || open[1] == '^');

@@ -1,4 +1,7 @@
-/* Parses hosts with their ports: as patterns in rules, and as destinations in questions. */
+/* Parses hosts with their ports: as patterns in rules, and as destinations in questions.
+ *
+ * The gateway runs this on the command's Host fields and TLS server names. Each host has one spelling
+ * afterwards, in lower case and with no final dot, so rules and requests can be compared byte by byte. */
 #include "policy/host.h"
 
 #include <stdio.h>
@@ -110,6 +113,7 @@ enum status address_range_parse(const char *text, struct address_range *range, s
                          bits);
     range->prefix = 128 - bits + prefix;
 
+    /* `10.1.2.3/8` may mean the host or its whole network. Guessing would widen a grant or narrow a deny. */
     struct address masked = address_mask(&range->base, range->prefix);
     if (memcmp(&masked, &range->base, sizeof masked) == 0)
         return STATUS_OK;

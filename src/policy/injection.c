@@ -1,4 +1,8 @@
-/* Injected headers: which apply to a request, and their values. There are few, so they are simply scanned. */
+/* Injected headers: which apply to a request, and their values. There are few, so they are simply scanned.
+ *
+ * A secret goes only where its own block's requests do. A grant elsewhere for the same host lets a request
+ * pass, but without the header. A ceiling must repeat the injection, so that a request cannot send one of the
+ * user's variables to a host that the ceiling merely allows. */
 #include "policy/ascii.h"
 #include "policy/explanation.h"
 #include "policy/internal.h"
@@ -52,6 +56,8 @@ static bool has_header(const struct rule *const *rules, size_t count, const stru
     return false;
 }
 
+/* Every header that could apply together with this one must fit in request_injections(), which would
+ * otherwise leave one out in silence. */
 static enum status check_injection(const struct rules *injections, const struct rule *rule,
                                    struct error *error)
 {
@@ -144,6 +150,7 @@ static bool next_piece(const char **rest, struct piece *piece)
     return *text;
 }
 
+/* A line break in the value would end the field, and start another of the variable's making. */
 static enum status append_variable(const struct rule *rule, const char *name, char *const *environment,
                                    struct text *value, struct error *error)
 {

@@ -67,6 +67,7 @@ void limit_format_amount(enum limit_kind kind, uint64_t amount, char text[LIMIT_
     snprintf(text, LIMIT_TEXT_SIZE, "%" PRIu64 "%.*s", amount, unit > 0, units + (unit > 0 ? unit - 1 : 0));
 }
 
+/* Scratch space is memory: a quarter of the machine's, or more on a small one, but never over half. */
 static uint64_t default_amount(enum limit_kind kind)
 {
     if (kind == LIMIT_MEMORY)

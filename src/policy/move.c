@@ -153,6 +153,7 @@ static bool rule_includes(const struct bound_path *bound, const char *directory,
     return false;
 }
 
+/* Whether some rule that is as strong as `owner` matches `wanted` below `directory`. */
 static bool holds_below(const struct path_context *context, const char *directory,
                         const struct bound_path *owner, struct remainder wanted,
                         const struct comparison *comparison)

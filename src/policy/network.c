@@ -1,4 +1,7 @@
-/* Decisions on lookups and connections. */
+/* Decisions on lookups and connections.
+ *
+ * Runs in the gateway, on names and addresses that the command or its DNS chose. Denies are asked first, in
+ * every constraint. Then each constraint must have a grant of its own, and accept every answer. */
 #include <string.h>
 
 #include "policy/internal.h"
@@ -55,6 +58,7 @@ static size_t constraints_with(const struct sandbox *sandbox, enum rule_kind kin
     return count;
 }
 
+/* One constraint without any grant closes the network, whatever the others say. */
 static bool may_connect(const struct sandbox *sandbox)
 {
     return constraints_with(sandbox, RULE_ALLOW_TCP, RULE_ALLOW_REQUEST) == sandbox->constraint_count;
@@ -133,6 +137,8 @@ static struct decision refuse_answers(const struct sandbox *sandbox, size_t cons
     return refusal;
 }
 
+/* A grant on an address is matched by what was dialled. So its only answer may be itself, or the grant would
+ * authorise another. */
 static bool is_well_formed(const struct resolved *resolved)
 {
     const struct destination *destination = resolved->destination;
@@ -219,6 +225,8 @@ struct decision decide_tunnel(const struct sandbox *sandbox, const struct resolv
     return passage == PASSAGE_INSPECT ? reasons_to_inspect(sandbox, resolved) : decision;
 }
 
+/* The address must be one of the answers that are judged here. No caller can then judge one list and dial
+ * from another. */
 struct decision authorise_connection(const struct sandbox *sandbox, const struct resolved *resolved,
                                      const struct address *address, uint16_t port,
                                      struct authorised_address *authorised)
@@ -282,7 +290,7 @@ static uint16_t first_port(const struct port_set *set)
 }
 
 /* Looks for a port that every constraint grants and none denies. Failing that, the port that came closest
- * explains the denial. */
+ * explains the denial. A lookup has no port, so it is allowed if any connection to the name could be. */
 struct decision decide_lookup(const struct sandbox *sandbox, const char *name)
 {
     if (!host_name_is_valid(name))

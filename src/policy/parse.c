@@ -1,4 +1,7 @@
-/* Checks that all values share, the `env` and `native` values, and the handler for each kind of rule. */
+/* Checks that all values share, the `env` and `native` values, and the handler for each kind of rule.
+ *
+ * A rule that is accepted and matches nothing is a fault: as a deny it protects nothing, and its author
+ * cannot tell. So these parsers refuse what is probably a slip, and say how to write it if it is meant. */
 #include "policy/parse.h"
 
 #include "base/escape.h"
@@ -121,6 +124,7 @@ static enum status parse_variable(struct value_parser *parser, struct rule *rule
     char *name = arena_copy(parser->arena, text);
     if (!name)
         return error_no_memory(parser->error);
+    /* A name has no components, so a run of stars means what one does. find_denies() asks in lower case. */
     char *end = name;
     for (const char *next = text; *next; next++)
         if (next[0] != '*' || next[1] != '*')

@@ -16,6 +16,8 @@ static enum status parse_host(struct value_parser *parser, enum rule_kind kind, 
     return refuse_host_typo(kind, text, host, parser->error);
 }
 
+/* A missing port is read in the way that allows less: every port for a deny, and the web's two for a
+ * grant. */
 enum status parse_block_host(struct value_parser *parser, enum rule_kind kind, const char *text,
                              struct host_pattern *host)
 {
@@ -188,6 +190,7 @@ static enum status parse_request_path(struct value_parser *parser, struct rule *
                 strcmp(pattern->components[i].text, "..") == 0)
                 return error_set(parser->error, STATUS_INVALID,
                                  "`%.300s` has a `.` or `..` segment: write the path that it leads to", path);
+        /* Many servers ignore a final slash, so a deny drops it here and matches with or without one. */
         if (deny && pattern->count > 0 && pattern->components[pattern->count - 1].length == 0)
             pattern->count--;
     }
@@ -256,6 +259,7 @@ enum status parse_injection_rule(struct value_parser *parser, struct rule *rule)
 {
     const struct host_pattern *host = &rule->network.host;
     TRY(parse_block_host(parser, rule->source.kind, rule->source.host, &rule->network.host));
+    /* Under a wildcard, the command could send the secret to a subdomain that somebody else controls. */
     if (host->kind != HOST_NAME && (host->kind != HOST_RANGE || host->range.prefix != 128))
         return error_set(parser->error, STATUS_INVALID,
                          "headers are injected only for an exact host, and `%s` stands for many",

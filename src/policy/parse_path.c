@@ -1,4 +1,7 @@
-/* Understands the value of a path rule: its root, and the pattern below that. */
+/* Understands the value of a path rule: its root, and the pattern below that.
+ *
+ * A root is recognised only at the start, and is filled in later by bind.c. No pattern may hold `..`, since
+ * where that leads depends on links. */
 #include "base/path.h"
 #include "base/suggestion.h"
 #include "policy/ascii.h"
@@ -171,6 +174,7 @@ static enum status parse_path(struct value_parser *parser, const char *text, uns
     return refuse_pattern_typo(text, rest, IN_FILE_PATH, parser->error);
 }
 
+/* For paths that were found on the machine or given as such: no character in them is special. */
 static enum status parse_literal(struct value_parser *parser, const char *text, struct path_rule *path)
 {
     TRY(path_check_given(text, "path", parser->error));
@@ -189,6 +193,8 @@ static enum status parse_literal(struct value_parser *parser, const char *text, 
     return tidy(path->alternatives.items, text, parser->error);
 }
 
+/* A grant becomes mounts, so its pattern is expanded at launch. `**` in the middle would mean a scan of the
+ * whole tree. Denies are matched at each access instead, and may have it anywhere. */
 static enum status check_grant(const struct rule *rule, struct error *error)
 {
     bool spans = string_starts_with(rule->source.value, "**");

@@ -90,6 +90,7 @@ struct matches {
     struct cover scratch; /* or cache */
 };
 
+/* Of a scratch and a cache on one directory, the cache counts, whichever rule comes first. */
 static void deepen(struct cover *cover, const struct rule *rule, size_t left)
 {
     if (!cover->rule || left < cover->left || (left == cover->left && rule->source.kind == RULE_CACHE))

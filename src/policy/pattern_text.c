@@ -1,4 +1,7 @@
-/* Whole patterns: expanding braces, splitting into components, and quoting a literal path. */
+/* Whole patterns: expanding braces, splitting into components, and quoting a literal path.
+ *
+ * Braces multiply, and a policy may be a stranger's. So each pattern has a limit on its alternatives, and the
+ * policy a budget for all of them. */
 #include "policy/pattern_text.h"
 
 #include <string.h>
@@ -128,6 +131,8 @@ size_t pattern_literal_count(const struct pattern *pattern)
     return count;
 }
 
+/* `learn` and the hints write paths that the command chose into policy text. A wildcard left bare there would
+ * grant more than the one file. */
 bool pattern_append_literal(struct text *text, const char *path)
 {
     bool exact = true;

@@ -1,4 +1,7 @@
-/* Builds a policy rule by rule. */
+/* Builds a policy rule by rule.
+ *
+ * Every rule enters here, whether it comes from a file, an option, the library or another process. So all are
+ * checked alike, and the code that decides may take each rule to be well formed. */
 #include "policy/policy.h"
 
 #include <string.h>

@@ -34,6 +34,7 @@ static size_t decode_unreserved(const char *path, size_t length, char *result)
     return decode(path, length, result, false);
 }
 
+/* As RFC 3986, 5.2.4: `..` at the root stays there, and a final dot segment leaves a slash. */
 static size_t resolve_dots(const char *path, size_t length, char *result)
 {
     size_t used = 0;
@@ -63,6 +64,7 @@ static size_t merge_slashes(const char *path, size_t length, char *result)
     return used;
 }
 
+/* Servlet containers cut each segment at `;`, so they read `/a/..;/b` as `/b`. */
 static size_t drop_parameters(const char *path, size_t length, char *result)
 {
     size_t used = 0;
@@ -75,6 +77,7 @@ static size_t drop_parameters(const char *path, size_t length, char *result)
     return used;
 }
 
+/* As Windows servers do, and the URL parsers that follow WHATWG. */
 static size_t turn_backslashes(const char *path, size_t length, char *result)
 {
     for (size_t i = 0; i < length; i++)
@@ -85,7 +88,8 @@ static size_t turn_backslashes(const char *path, size_t length, char *result)
 static rewrite *const rewrites[] = {decode_all,    decode_unreserved, resolve_dots,
                                     merge_slashes, drop_parameters,   turn_backslashes};
 
-/* Reading number N lies between starts[N] and starts[N + 1]. */
+/* Reading number N lies between starts[N] and starts[N + 1]. The bytes have room for one more past the limit,
+ * since a rewrite is written before it is checked. */
 struct readings {
     size_t count;
     size_t starts[READINGS_MAX_COUNT + 1];
@@ -140,6 +144,7 @@ bool readings_visit(const char *target, reading_visitor *visit, void *state)
     for (char byte; (byte = target[length]) && byte != '?'; length++) {
         if (ascii_is_control(byte) || byte == ' ' || byte == '#' || length == REQUEST_MAX_TARGET)
             return false;
+        /* Every rewrite needs one of these, so a path without any has only itself for a reading. */
         ambiguous |= byte == '%' || byte == ';' || byte == '\\' ||
                      (byte == '/' && (target[length + 1] == '/' || target[length + 1] == '.'));
     }

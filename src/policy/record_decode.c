@@ -1,4 +1,7 @@
-/* The launcher decodes what the guard and the gateway send, and trusts none of it. */
+/* The launcher decodes what the guard and the gateway send, and trusts none of it.
+ *
+ * Each number is checked before it is used as an index, and a rule is looked up by its id in the launcher's
+ * own sandbox. The target stays hostile text, which whoever shows it must escape. */
 #include "policy/record_decode.h"
 
 enum status record_decode(const struct sandbox *sandbox, const uint8_t *message, size_t length,

@@ -41,6 +41,7 @@ static void walk_paths(struct judgement *judgement, const struct trie_node *node
               judgement);
 }
 
+/* Unlike a file's path, a request's must match to its end: `/a` grants nothing below itself. */
 static void note_grant(void *state, const struct trie_node *node, size_t left)
 {
     struct judgement *judgement = state;
@@ -90,6 +91,8 @@ static struct endpoint_search search_for(struct judgement *judgement, size_t con
                                     judgement->resolved->destination->port, visit, judgement};
 }
 
+/* A constraint that would tunnel the connection allows any request on it. The connection may still be
+ * inspected for the sake of another constraint. */
 static void judge_grants(struct judgement *judgement)
 {
     bool is_first_reading = judgement->granted.rule_count == 0;

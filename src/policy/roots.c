@@ -1,4 +1,7 @@
-/* Workspace roots under the ceilings' limits, and the runtime as grants see it. */
+/* Workspace roots under the ceilings' limits, and the runtime as grants see it.
+ *
+ * A root that was asked for by name and lies outside a limit is an error. One that the runtime only offers is
+ * dropped, and with it every grant that starts there. */
 #include <string.h>
 
 #include "base/path.h"
@@ -66,6 +69,7 @@ static const struct constraint *find_excluding(const struct sandbox *sandbox, co
     return NULL;
 }
 
+/* Workspace roots are real paths, so a limit is compared with them only after its own links are followed. */
 static enum status bind_limits(struct arena *arena, struct constraint *constraint,
                                const struct composition *composition, struct error *error)
 {

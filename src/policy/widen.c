@@ -26,6 +26,8 @@ static bool copy_constraints(struct sandbox *widened, const struct sandbox *base
     for (size_t i = 0; i < base->constraint_count; i++) {
         struct indexed_constraint *copy = &widened->constraints[widened->constraint_count++];
         *copy = base->constraints[i];
+        /* The indexes are built anew, since adding to them would change the base, which connections still
+         * use. */
         memset(copy->endpoints, 0, sizeof copy->endpoints);
         copy->injecting_blocks = NULL;
         /* The base keeps the request's earlier rules alive. */
@@ -36,6 +38,8 @@ static bool copy_constraints(struct sandbox *widened, const struct sandbox *base
     return true;
 }
 
+/* New rules are numbered after all the others, the ceilings' too. Records that are already on their way cite
+ * rules by id, and must keep their meaning. */
 static bool add_rules(struct sandbox *widened, const struct sandbox *base, const struct policy *grants)
 {
     struct arena *arena = &widened->arena;

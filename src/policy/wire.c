@@ -1,4 +1,7 @@
-/* A sandbox as bytes. Rules travel as they were written, and the receiver parses and composes them again. */
+/* A sandbox as bytes. Rules travel as they were written, and the receiver parses and composes them again.
+ *
+ * So the receiver trusts no parsed structure, and a malformed message can only be refused. The text of a rule
+ * may hold a secret, which is why init gets protocol/path_rules.c's form instead. */
 #include "base/path.h"
 #include "policy/internal.h"
 

@@ -6,6 +6,7 @@
 
 #include "protocol/sockets.h"
 
+/* An answer past the limit is dropped unjudged. That is safe, since only these are ever dialled. */
 static void add_answer(struct answers *answers, struct address address)
 {
     for (size_t i = 0; i < answers->count; i++)

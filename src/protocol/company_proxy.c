@@ -70,6 +70,7 @@ static enum status read_proxy(char *const *environment, size_t names, struct are
     char *host = arena_copy(arena, value);
     if (!host)
         return error_no_memory(error);
+    /* The last one, since people leave an `@` in a password unescaped. */
     char *at = strrchr(host, '@');
     if (at) {
         *at = '\0';
@@ -138,6 +139,7 @@ const struct proxy *proxy_for(const struct proxies *proxies, const struct destin
     const struct proxy *proxy = plain ? &proxies->plain : &proxies->secure;
     bool local = *destination->name ? strcmp(destination->name, "localhost") == 0
                                     : address_is_loopback(&destination->address);
+    /* To a proxy, `localhost` would be its own machine. */
     if (proxy->endpoint.port == 0 || local)
         return NULL;
     static const char separators[] = ", \t";

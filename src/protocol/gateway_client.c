@@ -67,6 +67,8 @@ static int accept_peer_of(int listener, int socket)
     }
 }
 
+/* All connections arrive at one listener, which drops those that it does not expect. So only one thread at a
+ * time may be between its connect and its accept. */
 static int join_gateway(struct gateway_client *client, int socket, const union socket_address *target,
                         int reply_channel)
 {
@@ -77,6 +79,7 @@ static int join_gateway(struct gateway_client *client, int socket, const union s
 
     if (result == 0 && !channel_send(reply_channel, "", 1, accepted))
         result = ENETUNREACH;
+    /* This undoes a connection that was begun, so the command is not left with one that leads nowhere. */
     if (result != 0)
         (void)connect(socket, &(struct sockaddr){.sa_family = AF_UNSPEC}, sizeof(struct sockaddr));
     return result;

@@ -1,4 +1,5 @@
-/* The start-up message, which the launcher writes and the gateway reads. */
+/* The start-up message, which the launcher writes and the gateway reads. It holds the injected secrets, and
+ * never reaches init. */
 #include "protocol/gateway_startup.h"
 
 void startup_encode(const struct startup *startup, const struct sandbox *sandbox, struct text *bytes)

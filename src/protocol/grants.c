@@ -12,6 +12,7 @@ void grant_encode(const struct rule_source *source, struct text *message)
     text_put_string(message, source->value);
 }
 
+/* The message cannot name a kind of rule, so it can grant nothing but a connection or a request. */
 struct rule_source grant_decode(struct cursor *message)
 {
     const char *host = cursor_string(message);

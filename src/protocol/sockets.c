@@ -22,6 +22,7 @@ union socket_address socket_address_of(const struct address *address, uint16_t p
     return result;
 }
 
+/* The kernel takes an IPv6 address without its scope, so this must too, or such a call would go unjudged. */
 bool socket_address_copy(const struct sockaddr *source, socklen_t length, union socket_address *copy)
 {
     memset(copy, 0, sizeof *copy);

@@ -37,6 +37,7 @@ int git_is_directory(const char *path, size_t length, unsigned arriving)
     unsigned present = arriving;
     unsigned unknown = ~arriving;
     for (unsigned i = 0; git_marker_names[i] && !git_markers_suffice(present); i++) {
+        /* Once the markers that are left could not suffice, they need no lookup. */
         if (!git_markers_suffice(present | unknown))
             return 0;
         int found = git_has_entry(path, length, git_marker_names[i]);
@@ -115,6 +116,8 @@ static bool is_essential(enum git_role role, const char *relative)
            (marker && marker != MARKER_WORKTREES);
 }
 
+/* Any directory on the way may be a git directory, and they nest. The strictest role holds, so a repository
+ * that is made inside another frees none of the outer one's files. */
 void git_classify(const char *path, struct git_file *file)
 {
     const char *name = strrchr(path, '/') + 1;

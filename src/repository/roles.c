@@ -111,6 +111,8 @@ unsigned git_marker_named(const char *name)
     return 0;
 }
 
+/* Git wants HEAD in the directory, and `objects` and `refs` either there or where `commondir` leads. That
+ * common directory needs no HEAD, and git still takes hooks and settings from it. */
 bool git_markers_suffice(unsigned markers)
 {
     bool has_store = (markers & MARKER_OBJECTS) && (markers & MARKER_REFS);

@@ -7,6 +7,7 @@
 /* A reviewed file is written under a name like this before it is renamed into place. */
 #define GIT_UNPUBLISHED_PREFIX ".wardcell-new-"
 
+/* From the freest to the strictest. Callers compare roles by this order. */
 enum git_role {
     GIT_UNRELATED = 0,
     GIT_DATA, /* any content is harmless, but git would write through a link */

@@ -97,6 +97,7 @@ static const char *temporary_name(const struct placement *placement)
     return strrchr(placement->temporary, '/') + 1;
 }
 
+/* The mode comes last, since writing an access list changes it. */
 static bool copy_attributes(const struct stage_entry *entry, int from, int to)
 {
     AUTO_TEXT struct text attributes = {0};
@@ -121,6 +122,8 @@ static int compare_inodes(const void *left_pointer, const void *right_pointer)
     return left < right ? -1 : left > right;
 }
 
+/* Names that are one file in the stage become one file again: the first is copied, and the others link to
+ * that copy. A link is copied as its text, and is never followed. */
 static bool make_temporary(struct writer *writer, const struct placement *placement)
 {
     const struct stage_entry *entry = placement->entry;
@@ -172,9 +175,12 @@ static enum status prepare(struct writer *writer, struct error *error)
     }
     if (is_overtaken)
         return error_set(error, STATUS_CONFLICT, "the workspace changed during the apply");
+    /* Up to here the workspace has gained only temporary files. From here on, the stage counts as half
+     * applied. */
     return journal_begin_changes(writer->stage, error);
 }
 
+/* A rename replaces a file in one step, but cannot put a directory in a file's place, or the reverse. */
 static bool is_in_the_way(const struct stage_entry *entry)
 {
     return entry->action == ACTION_REMOVE || (entry->action == ACTION_PUT && entry->real.st_mode &&
@@ -208,6 +214,8 @@ static bool place(const struct placement *placement)
 static enum status commit(const struct writer *writer, struct error *error)
 {
     const struct stage_scan *scan = writer->scan;
+    /* Backwards, so that a directory is empty by its turn. Nothing is removed recursively: a file that the
+     * user has put there since the scan makes this fail, and survives. */
     for (size_t i = scan->count; i-- > 0;)
         if (is_in_the_way(&scan->items[i]) && !remove_real(&scan->items[i]))
             return error_system(error, "cannot remove %s", scan->items[i].path);

@@ -39,6 +39,7 @@ void baseline_release(struct baseline *baseline)
     arena_release(&baseline->arena);
 }
 
+/* A note there describes what the stage moved in, not what the user had, and would hide a conflict. */
 static bool is_below_arrival(const struct baseline *baseline, char *path)
 {
     bool found = false;
@@ -50,7 +51,8 @@ static bool is_below_arrival(const struct baseline *baseline, char *path)
     return found;
 }
 
-/* The first note on a path counts. Returns false when memory runs out. */
+/* The first note on a path counts. Returns false when memory runs out. It counts as reviewed only if every
+ * change to it was. */
 static bool take_note(struct baseline *baseline, struct original note, char *path)
 {
     void **tree = note.touch.kind == TOUCH_ARRIVAL ? &baseline->arrivals : &baseline->originals;

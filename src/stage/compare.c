@@ -39,6 +39,8 @@ static bool is_as_staged(const struct stage_entry *entry)
             has_same_attributes(entry));
 }
 
+/* The time of change is compared too, since a program can set the time of modification back but not that
+ * one. */
 static bool is_untouched(const struct touch *then, const struct stat *status)
 {
     struct touch now = touch_of(status);
@@ -77,6 +79,8 @@ static bool is_half_applied(const struct stage_entry *entry)
     return changes_type && (entry->real.st_mode == 0 || entry_stays_directory(entry));
 }
 
+/* A mere copy is one that the overlay made on the way to some other change, or a file that the command left
+ * as it was. Applying it would undo what the user has done there since, so it is forgotten instead. */
 static void decide(struct stage_entry *entry, bool is_applying)
 {
     const struct stat *staged = &entry->staged;
@@ -144,6 +148,7 @@ bool entry_is_as_scanned(const struct stage_entry *entry)
     return (file < 0 || fstat(file, &now) == 0) && is_untouched(&then, &now);
 }
 
+/* Backwards, so that a directory is empty by its turn. */
 enum status stage_forget_copies(const struct stage_scan *scan, struct error *error)
 {
     for (size_t i = scan->count; i-- > 0;) {
@@ -183,6 +188,8 @@ enum status stage_settle(struct stage *stage, const struct stage_scan *scan, str
     const char *path = stage_file(stage, "baseline");
     if (!path || originals.failed || arrivals.failed)
         return error_no_memory(error);
+    /* The notes are emptied only once the baseline has them. After a kill in between, they are merely read
+     * twice. */
     TRY(file_replace(path, originals.data, originals.length, 0600, error));
     return ftruncate(stage->touches, 0) < 0 ? error_system(error, "cannot update %s", path) : STATUS_OK;
 }

@@ -1,4 +1,7 @@
-/* Keeps `unflushed`, so that files which a power cut has emptied are never applied unnoticed. */
+/* Keeps `unflushed`, so that files which a power cut has emptied are never applied unnoticed.
+ *
+ * The file holds the kernel's boot id. After a kill in the same boot, the page cache still has every byte,
+ * and the stage can be flushed late. Under another boot id, nobody can tell what reached the disk. */
 #include "stage/flush.h"
 
 #include "kernel/file.h"

@@ -71,6 +71,7 @@ static enum status refuse(const char *path, struct error *error)
         path);
 }
 
+/* What cannot be examined counts as one, and so gets checked. */
 static bool is_git_directory(const char *path)
 {
     return git_is_directory(path, strlen(path), 0) != 0;
@@ -146,6 +147,8 @@ static bool is_copy_of_main(struct checker *checker, const char *path)
     return original && content_is_same(AT_FDCWD, original, AT_FDCWD, path);
 }
 
+/* The guard's rules again, for one file or link that is to be applied. A file of git's passes only if the
+ * guard knew it for one when it was written. */
 static bool is_harmless(struct checker *checker, const struct stage_entry *entry)
 {
     struct git_file file = {0};
@@ -177,6 +180,8 @@ static enum status check_result(struct checker *checker, struct error *error)
     return STATUS_OK;
 }
 
+/* The first survey sees the real directories, and the second the overlay. A failure leaves that mounted, but
+ * only in this process's own namespace. */
 enum status stage_check_git(const struct stage *stage, const struct stage_scan *scan,
                             const struct path_runtime *runtime, struct error *error)
 {

@@ -1,4 +1,7 @@
-/* Writes and reads `prepared` and `applying`. */
+/* Writes and reads `prepared` and `applying`.
+ *
+ * Each is on the disk before the step that it announces. So after a kill at any point, the next call knows
+ * which temporary files to remove, and whether the workspace has begun to change. */
 #include "stage/journal.h"
 
 #include <fcntl.h>

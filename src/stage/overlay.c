@@ -57,6 +57,7 @@ static enum status mount_root(const struct stage_root *root, bool writable, stru
     return error->status = STATUS_UNSUPPORTED;
 }
 
+/* Layers and mount point are named by descriptor, so a link that is swapped in on the way moves nothing. */
 enum status overlay_mount(const struct stage *stage, bool writable, struct error *error)
 {
     FOR_EACH(root, &stage->roots)
@@ -72,6 +73,8 @@ enum status overlay_unmount(const struct stage *stage, struct error *error)
     return STATUS_OK;
 }
 
+/* The command can leave files of mode 000, which the scan must still read. The capability covers only the
+ * user's own files, since no other id is mapped in this namespace. */
 enum status overlay_override_modes(bool raised, struct error *error)
 {
     /* Root can map itself into the sandbox's namespace only with the last of these. */

@@ -82,7 +82,8 @@ static int open_side(struct side side)
     return take_descriptor(&file);
 }
 
-/* Returns 0 or an errno. */
+/* Returns 0 or an errno. diff gets no environment, and is found by its fixed path, since PATH may lead into
+ * the workspace. A dup2 action onto the same number only clears close-on-exec. */
 static int start_diff(int old, int new, int output, pid_t *pid)
 {
     char names[2][32];
@@ -175,6 +176,7 @@ static enum status put_file(const struct patch *patch, struct side old, struct s
     return is_rename ? STATUS_OK : put_content(patch, old, new, error);
 }
 
+/* `git apply` refuses a patch that has such a path. */
 static bool is_gits_own(const char *path)
 {
     return strstr(path, "/.git/") || git_is_dot_git(path, strlen(path));

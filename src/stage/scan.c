@@ -51,8 +51,10 @@ static enum status add_child(struct stage_scan *scan, const struct stage_entry *
     entry.relative = stage_relative(entry.root, entry.path);
     if (!look(upper, name, &entry.staged) || !look(real, name, &entry.real))
         return error_system(error, "cannot examine %s", entry.path);
+    /* A name that both sides have is added once, from the upper layer's list. */
     if ((entry.staged.st_mode != 0) != is_listed_above)
         return STATUS_OK;
+    /* A whiteout: the overlay's mark for a removed name. */
     if (S_ISCHR(entry.staged.st_mode) && entry.staged.st_rdev == 0)
         entry.staged = (struct stat){0};
     return LIST_APPEND(&scan->arena, scan, entry) ? STATUS_OK : error_no_memory(error);
@@ -73,6 +75,8 @@ static enum status add_children(struct stage_scan *scan, size_t index, struct er
     if (!open_listed(entry.root->upper, &entry, entry.staged.st_mode, &upper) ||
         !open_listed(entry.root->real, &entry, entry.real.st_mode, &real))
         return error_system(error, "cannot open %s", entry.path);
+    /* The overlay marks a directory as opaque if it was removed and made again, and gives it an origin if it
+     * was only copied up on the way to something inside. */
     char opaque;
     entry.hides = entry.is_hidden || upper < 0 ||
                   (fgetxattr(upper, "user.overlay.opaque", &opaque, 1) == 1 && opaque == 'y');
@@ -106,6 +110,7 @@ enum status stage_scan(struct stage *stage, struct stage_scan *scan, struct erro
         if (!LIST_APPEND(&scan->arena, scan, entry))
             return error_no_memory(error);
     }
+    /* The list is its own queue, so a deep tree needs neither recursion nor a descriptor for each level. */
     for (size_t i = 0; i < scan->count; i++)
         if (S_ISDIR(scan->items[i].staged.st_mode) || S_ISDIR(scan->items[i].real.st_mode))
             TRY(add_children(scan, i, error));

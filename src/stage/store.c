@@ -55,6 +55,8 @@ const char *stage_file(struct stage *stage, const char *name)
     return path_join(&stage->arena, stage->current, name);
 }
 
+/* Only a sure absence counts, or a stage that cannot be examined would pass for none, or for a finished
+ * one. */
 bool stage_has(const struct stage *stage, const char *name)
 {
     char path[PATH_MAX];
@@ -62,6 +64,8 @@ bool stage_has(const struct stage *stage, const char *name)
     return access(path, F_OK) == 0 || errno != ENOENT;
 }
 
+/* The lock is on the file of notes, which the guard holds too. So it lasts for as long as anything can still
+ * write the stage, even if the launcher is killed. */
 enum status stage_lock(struct stage *stage, struct error *error)
 {
     const char *path = path_join(&stage->arena, stage->directory, "touches");
@@ -166,10 +170,13 @@ enum status stage_extend(struct stage *stage, const struct strings *directories,
 {
     char own[PATH_MAX];
     size_t before = stage->roots.count;
+    /* A stage with no list of roots was cut short while it was made, and its layers may belong to other
+     * roots. */
     if (before == 0)
         TRY(stage_remove(stage, error));
     if (!realpath(stage->directory, own))
         return error_system(error, "cannot find %s", stage->directory);
+    /* Parents first, so that a git directory inside a workspace gets no overlay of its own. */
     qsort(directories->items, directories->count, sizeof *directories->items, compare_paths);
     FOR_EACH(directory, directories) {
         if (stage_root_of(stage, *directory))

@@ -23,6 +23,7 @@ void buffer_release(struct buffer *buffer)
     *buffer = (struct buffer){0};
 }
 
+/* Growing moves the bytes, so no pointer into a buffer lasts past this call. */
 uint8_t *buffer_reserve(struct buffer *buffer, size_t size)
 {
     size_t length = buffer->length;

@@ -1,4 +1,7 @@
-/* Takes a client from its first byte to a link that speaks HTTP, or refuses it. */
+/* Takes a client from its first byte to a link that speaks HTTP, or refuses it.
+ *
+ * Runs in the gateway, on the command's first bytes. Here only HTTP may pass, so whatever else opens the
+ * connection is refused, and never tunnelled. */
 #include "gateway/http/client.h"
 
 #include "gateway/http/hosts.h"
@@ -65,6 +68,7 @@ static void advance_opening(struct link *link)
     opening_read(buffer_bytes(&wire->input), wire->input.length, &opening);
     if (opening.kind == OPENING_INCOMPLETE && !wire->ended)
         return;
+    /* TLS inside TLS would hide its requests, and is refused as any other protocol is. */
     if (opening.kind == OPENING_TLS && !wire->tls)
         accept_hello(link, &opening);
     else if (opening.kind == OPENING_HTTP1 || opening.kind == OPENING_HTTP2)

@@ -58,6 +58,7 @@ static void leave(struct end *end)
     link_wake(end->other->link);
 }
 
+/* The exchange lives in its own arena, with every string of both heads, so one release frees them all. */
 struct exchange *exchange_new(struct link *client)
 {
     struct arena arena = {0};
@@ -130,6 +131,8 @@ void exchange_leave_client(struct exchange *exchange)
         exchange_free(exchange);
 }
 
+/* A request that turned out malformed after its head had left is broken off, never completed. The server must
+ * not act on half of it. */
 bool exchange_abandoned(const struct exchange *exchange)
 {
     return exchange->request.broken ||
@@ -282,6 +285,7 @@ const struct flaw *end_take_response_head(struct end *end)
     return NULL;
 }
 
+/* The list is bounded, since interim heads count towards the response's limit on header bytes. */
 const struct flaw *end_take_interim(struct end *end)
 {
     struct exchange *exchange = end->exchange;

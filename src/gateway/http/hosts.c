@@ -29,6 +29,8 @@ static bool is_localhost(const struct destination *destination)
 bool authority_agrees(const struct destination *dialled, const char *authority, struct destination *named)
 {
     struct error error;
+    /* The parser refuses `user@host` and all else that is not a plain host, on which readers could
+     * disagree. */
     if (destination_parse(authority, dialled->port, named, &error) != STATUS_OK)
         return false;
     /* A program looks `localhost` up by itself, so it cannot be told from 127.0.0.1 or ::1. */

@@ -1,5 +1,8 @@
 /* Starts a session for each connection. Where a tunnel is allowed too, it first looks at what the client
- * opens with, without taking it from the socket, and gives back whatever is not surely HTTP. */
+ * opens with, without taking it from the socket, and gives back whatever is not surely HTTP.
+ *
+ * That happens only while learning. Where the policy allows nothing but HTTP, every connection gets a
+ * session. */
 #include "gateway/http/http.h"
 
 #include <sys/socket.h>
@@ -55,6 +58,7 @@ static bool expect_bytes(int socket, int count)
 
 static void look(evutil_socket_t client, short events, void *state);
 
+/* Some protocols have the server speak first, so a silent client gets the tunnel. */
 static bool look_later(struct undecided_client *undecided, int client)
 {
     static const struct timeval silence_limit = {.tv_sec = SILENCE_SECONDS};

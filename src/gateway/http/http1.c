@@ -1,4 +1,8 @@
-/* A link that speaks HTTP/1.1, to a client or to a server: one exchange at a time. */
+/* A link that speaks HTTP/1.1, to a client or to a server: one exchange at a time.
+ *
+ * No byte of a head or of framing is copied from one side to the other. Each message is parsed, and then
+ * framed anew for its receiver, so the two cannot disagree about where it ends. A request that follows in the
+ * same read stays in the input until the current one is over, and is then judged like any other. */
 #include "gateway/http/http1.h"
 
 #include <stdio.h>
@@ -66,6 +70,7 @@ static const struct flaw *take_event(struct end *end, const struct parse_event *
     }
 }
 
+/* Only content that has no other end may end with the connection, and only by a clean close. */
 static void take_close(struct end *end, const struct parser *parser)
 {
     struct link *link = end->link;
@@ -183,6 +188,7 @@ static void send_interim(struct end *end, struct http1_state *state)
     }
 }
 
+/* The receiver would take whatever goes past the stated length for the next message. */
 static void send_content(struct end *end, struct http1_state *state)
 {
     struct wire *wire = &end->link->wire;
@@ -226,7 +232,8 @@ static void send_message(struct end *end, struct http1_state *state)
         send_end(end, state);
 }
 
-/* Ends the connection so that the client sees that its response is not whole. */
+/* Ends the connection so that the client sees that its response is not whole. Where the content ends with the
+ * connection, only a reset can say that. */
 static void break_off(struct link *link, const struct http1_state *state, const struct flow *response)
 {
     bool delimited = state->framing.chunked || state->framing.length != LENGTH_UNKNOWN;
@@ -259,6 +266,8 @@ static bool serve_client(struct end *end, struct http1_state *state)
     if (response->broken && response->content.length == 0)
         break_off(link, state, response);
 
+    /* After a malformed request nobody knows where the next one starts, so the connection ends. The content
+     * of one that was only denied is read to its end and dropped. */
     bool closes = state->framing.closes || request->broken;
     if (!response->end_sent || !(request->ended || request->broken || (closes && request->discard)))
         return false;
@@ -331,6 +340,7 @@ static void serve_server(struct end *end, struct http1_state *state)
     *state = (struct http1_state){0};
 }
 
+/* An idle server has nothing to say. What it sends anyway would be taken for the next response. */
 static void advance(struct link *link)
 {
     if (link->faces_client)
@@ -341,6 +351,7 @@ static void advance(struct link *link)
         link_close(link);
 }
 
+/* Nothing more is read until the other side has taken the content, which is what bounds a link's memory. */
 static bool wants_input(const struct link *link)
 {
     const struct end *end = current(link);

@@ -1,5 +1,8 @@
 /* A link that speaks HTTP/2, to a client or to a server: an exchange for each stream. nghttp2 frames the
- * bytes and checks them against RFC 9113. */
+ * bytes and checks them against RFC 9113.
+ *
+ * Runs in the gateway, on frames that the command and servers chose. Only whole heads and content cross to
+ * the other link, never a frame, so each side has its own streams, windows and compression tables. */
 #include "gateway/http/http2.h"
 
 #include <inttypes.h>
@@ -77,6 +80,8 @@ static int on_begin_headers(nghttp2_session *frames, const nghttp2_frame *frame,
     return 0;
 }
 
+/* `:scheme` is dropped. Whether a request leaves under TLS follows from how it came, not from what it
+ * says. */
 static const struct flaw *take_pseudo_field(struct message *message, const char *name, const char *value)
 {
     struct head *head = &message->head;
@@ -91,6 +96,8 @@ static const struct flaw *take_pseudo_field(struct message *message, const char 
     return !slot || (*slot = arena_copy(message->arena, value)) ? NULL : &flaw_no_memory;
 }
 
+/* After a flaw the block is still read to its end, though nothing of it is kept. HPACK's table belongs to the
+ * connection, and would be wrong for every later stream. */
 static int on_header(nghttp2_session *frames, const nghttp2_frame *frame, const uint8_t *name,
                      size_t name_length, const uint8_t *value, size_t value_length, uint8_t flags,
                      void *state)
@@ -132,6 +139,7 @@ static const struct flaw *take_fields(struct end *end)
 static int on_frame(nghttp2_session *frames, const nghttp2_frame *frame, void *state)
 {
     struct link *link = state;
+    /* Only now is the server known to speak HTTP/2, and may it be sent a request. */
     if (frame->hd.type == NGHTTP2_SETTINGS && !link->faces_client && !link->usable) {
         link->usable = true;
         link_set_timer(link, 0);
@@ -152,6 +160,7 @@ static int on_data(nghttp2_session *frames, uint8_t flags, int32_t stream, const
                    size_t length, void *state)
 {
     (void)flags;
+    /* The connection's window reopens at once, and a stream's only in reopen_window(). */
     check(state, nghttp2_session_consume_connection(frames, length));
     struct end *end = listening_end(frames, stream);
     if (!end) {
@@ -198,7 +207,8 @@ static int on_stream_close(nghttp2_session *frames, int32_t stream, uint32_t cod
     return 0;
 }
 
-/* nghttp2 copies the pairs, and puts the names in lower case. */
+/* nghttp2 copies the pairs, and puts the names in lower case. fields_receive() and the limit on injections
+ * keep a head within the array. */
 struct pairs {
     nghttp2_nv items[MAX_FIELDS + MAX_ADDED_FIELDS];
     size_t count;

@@ -23,7 +23,8 @@ static const char *judged_method(const struct head *head)
     return head->upgrade == UPGRADE_WEBSOCKET ? "WS" : head->method;
 }
 
-/* Appends `METHOD URL`, without the query string. */
+/* Appends `METHOD URL`, without the query string. That often holds a token, and this text goes into the
+ * log. */
 static void append_request(struct text *text, const struct exchange *exchange)
 {
     const struct session *session = exchange->session;
@@ -44,6 +45,7 @@ static void deny(struct exchange *exchange, const struct decision *decision, con
     AUTO_TEXT struct text hint = {0};
     append_request(&target, exchange);
     gateway_record(gateway, QUERY_HTTP, text_string(&target), decision);
+    /* A flaw can turn up in the content, after the server has begun to answer. */
     if (exchange->response.has_head)
         return;
     /* The cause comes first, because the field may be cut. */
@@ -69,7 +71,8 @@ void judge_flaw(struct exchange *exchange, const struct flaw *flaw)
     deny(exchange, &never, flaw);
 }
 
-/* Leaves the one authority to forward in `authority`, and its meaning in `named`. */
+/* Leaves the one authority to forward in `authority`, and its meaning in `named`. Both places that can name a
+ * host are checked, since servers differ on which of them counts. */
 static const struct flaw *settle_authority(struct exchange *exchange, struct destination *named)
 {
     struct head *head = &exchange->request.message.head;
@@ -156,6 +159,8 @@ static enum status inject(struct exchange *exchange, const struct request *reque
     return STATUS_OK;
 }
 
+/* The record comes first, so that nothing reaches a server unlogged. A request whose secret cannot be filled
+ * in fails, and does not leave without it. */
 static void allow(struct exchange *exchange, const struct request *request, const struct decision *decision)
 {
     const struct gateway *gateway = exchange->session->connection->gateway;

@@ -87,6 +87,7 @@ bool link_attach(struct link *link, int socket)
     return wire_open(&link->wire, link->session->connection->gateway->events, socket, on_socket, link);
 }
 
+/* A server that has yet to show its version keeps the handshake's time limit. */
 void link_start(struct link *link, const struct protocol *protocol)
 {
     if (!protocol->start(link)) {

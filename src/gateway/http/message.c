@@ -157,6 +157,7 @@ static const struct flaw *take_host(struct hop *hop, const char *value)
 static const struct flaw *take_length(struct hop *hop, const char *value)
 {
     size_t digits = strspn(value, "0123456789");
+    /* Digits alone, with no sign or list, and few enough that the sum cannot overflow. */
     if (digits == 0 || digits > 18 || value[digits])
         return FLAW(400, "Content-Length is not a number");
     int64_t length = 0;
@@ -169,6 +170,7 @@ static const struct flaw *take_length(struct hop *hop, const char *value)
     return NULL;
 }
 
+/* Lists of codings, and chunks in HTTP/1.0, are where servers disagree about the end of a message. */
 static const struct flaw *take_coding(struct hop *hop, const char *value)
 {
     if (hop->head->chunked || hop->head->old_version || strcasecmp(value, "chunked") != 0)
@@ -196,6 +198,7 @@ static const struct flaw *take_accepted_codings(struct hop *hop, const char *val
     return NULL;
 }
 
+/* None of these is passed on. What they say is noted in the head, and the writer states it afresh. */
 static const struct hop_field {
     const char *name;
     const struct flaw *(*take)(struct hop *hop, const char *value);
@@ -269,6 +272,8 @@ static const struct flaw *settle_request(struct head *head, const struct hop *ho
         return FLAW(400, "the method is not a token");
     if (!head->host && !head->authority && !head->old_version)
         return FLAW(400, "there is no Host field");
+    /* With content, the gateway and the server could disagree about where the request ends and unjudged bytes
+     * begin. */
     if (head->upgrade == UPGRADE_WEBSOCKET &&
         (strcmp(head->method, "GET") != 0 || head->length > 0 || head->chunked || head->old_version ||
          !connection_lists(hop, "upgrade")))

@@ -18,6 +18,7 @@ enum {
     NAME_TYPE_HOST = 0,
 };
 
+/* Exactly one name, with no NUL. OpenSSL reads the same hello afterwards, and must not find another. */
 static bool read_server_name(struct cursor extension, struct opening *opening)
 {
     struct cursor names = cursor_block(&extension, 2);

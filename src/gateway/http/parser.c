@@ -46,7 +46,8 @@ static const struct flaw *read_version(struct line word, struct head *head)
     return NULL;
 }
 
-/* Turns `http://authority/path` into an authority and a path. */
+/* Turns `http://authority/path` into an authority and a path. The authority is then checked like a Host
+ * field, and the path is what is judged and sent. */
 static const struct flaw *split_absolute_target(struct head *head, struct arena *arena)
 {
     size_t scheme = strncasecmp(head->target, "http://", 7) == 0    ? 7
@@ -117,6 +118,7 @@ static const struct flaw *read_field(const struct parser *parser, struct line li
     return fields_receive(fields, arena, name.bytes, name.length, line.bytes, line.length);
 }
 
+/* RFC 9112, 6.3: with no framing, a request has no content, and a response has all that follows. */
 static enum parser_state content_state(const struct parser *parser, const struct head *head)
 {
     if (head->chunked)
@@ -192,7 +194,8 @@ static struct parse_event read_line(struct parser *parser, struct line line, str
     }
 }
 
-/* Leaves the line's bytes NULL if it is not complete. */
+/* Leaves the line's bytes NULL if it is not complete. The limits are checked before a line has ended, so an
+ * endless one is refused too. `searched` keeps a line that comes byte by byte from costing quadratic time. */
 static const struct flaw *take_line(struct parser *parser, struct cursor *input, struct message *message,
                                     struct line *line)
 {

@@ -8,6 +8,7 @@
 #include "gateway/http/hosts.h"
 #include "protocol/sockets.h"
 
+/* Only TLS links are kept, since reuse saves a handshake there, and only those that have answered once. */
 bool pool_park(struct link *link)
 {
     struct pool *pool = &link->session->shared->pool;
@@ -79,6 +80,7 @@ bool pool_adopt(struct session *session)
         tls_move(&link->wire, &session->server);
         session->server_has_http1 |= former->server_has_http1;
         link_wake(link);
+        /* The old session may have been living on for this link alone. */
         former->run(former);
         return true;
     }

@@ -1,4 +1,8 @@
-/* Finds each allowed request a link to the server. Nothing is dialled until there is such a request. */
+/* Finds each allowed request a link to the server. Nothing is dialled until there is such a request.
+ *
+ * A request joins only a link that is `usable`. Under TLS that is after the handshake, and so after the
+ * certificate was verified: no byte of a request or of a secret goes to a server that has not proved its
+ * name. */
 #include "gateway/http/servers.h"
 
 #include "gateway/http/exchange.h"
@@ -90,6 +94,8 @@ void servers_dispatch(struct session *session)
                link->protocol->has_room(link))
             exchange_join_server(TAILQ_FIRST(&session->waiting), link);
     }
+    /* One link may turn out to speak HTTP/2, and then serves all. More are dialled once it is known not
+     * to. */
     size_t at_once = session->server_has_http1 ? MAX_PARALLEL_DIALS : 1;
     /* The link wakes the session, which then comes back here. */
     if (coming < session->waiting_count && links < MAX_SERVER_LINKS && pool_adopt(session))
@@ -114,6 +120,7 @@ void server_lost(struct link *link)
     link->lost = true;
     pool_remove(link);
     struct session *session = link->session;
+    /* Once only, or a server that speaks neither version would be dialled for ever. */
     bool switches = link->other_version && !session->tried_both_versions;
     if (switches) {
         session->tried_both_versions = true;

@@ -113,6 +113,7 @@ static void session_run(struct session *session)
     for (const struct link *link = TAILQ_FIRST(&session->links); link; link = TAILQ_NEXT(link, place))
         if (!link->parked)
             return;
+    /* With only parked links left, the connection no longer counts against the gateway's limit. */
     if (session->connection)
         connection_free(TAKE(session->connection));
     if (TAILQ_EMPTY(&session->links))

@@ -50,6 +50,7 @@ static SSL_CTX *new_context(const SSL_METHOD *method)
     return NULL;
 }
 
+/* With no version in common, ALPN goes unanswered, and client.c tells the protocol from the first bytes. */
 static int choose_version(SSL *ssl, const unsigned char **chosen, unsigned char *chosen_length,
                           const unsigned char *offered, unsigned offered_length, void *state)
 {
@@ -123,6 +124,7 @@ static void offer_saved_session(struct tls *tls, SSL *ssl, const struct destinat
     SSL_SESSION_free(copy);
 }
 
+/* Without roots there is no context, and so no connection: never one that goes unverified. */
 static SSL_CTX *server_context(struct tls *tls)
 {
     if (!tls->for_servers && tls->gateway->roots && (tls->for_servers = new_context(TLS_client_method()))) {
@@ -130,6 +132,7 @@ static SSL_CTX *server_context(struct tls *tls)
         SSL_CTX_set1_cert_store(context, tls->gateway->roots);
         SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
         X509_VERIFY_PARAM_set_hostflags(SSL_CTX_get0_param(context), X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+        /* As in curl, a certificate among the user's roots is trusted even if it is not self-signed. */
         X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(context), X509_V_FLAG_PARTIAL_CHAIN);
         SSL_CTX_set_app_data(context, tls);
         SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_CLIENT | SSL_SESS_CACHE_NO_INTERNAL);

@@ -119,6 +119,7 @@ bool wire_open(struct wire *wire, struct event_base *events, int socket, event_c
     return wire->readable && wire->writable;
 }
 
+/* The hello was read in clear to find its names, so OpenSSL is given those bytes first. */
 bool wire_secure(struct wire *wire, SSL *tls)
 {
     wire->tls = tls;
@@ -165,6 +166,7 @@ void wire_listen(struct wire *wire, bool wanted)
 
 void wire_receive(struct wire *wire)
 {
+    /* One for all wires, since there is one thread, and it is emptied before this returns. */
     static uint8_t bytes[LARGE_READ];
     ssize_t length = recv(wire->socket, bytes, read_size(), 0);
     if (length < 0 && errno != EAGAIN && errno != EINTR)

@@ -22,6 +22,8 @@ void git_begin_call(struct guard *guard)
     generation = claims_generation(guard);
 }
 
+/* A directory moves only under a claim on every name. If no such claim has been held since the call began,
+ * the paths that it found are still where its descriptors are. */
 bool git_is_outdated(const struct call *call)
 {
     return generation % 2 != 0 || generation != claims_generation(call->guard);
@@ -50,6 +52,8 @@ int git_look_at(const struct location *location, struct stat *status)
         fstatat(location->directory, strrchr(location->path, '/') + 1, status, AT_SYMLINK_NOFOLLOW));
 }
 
+/* The narrower claim goes first, or this one would wait for it for ever. Anything may move in that gap, so
+ * the path is looked up again, and the caller must examine it again too. */
 int git_claim_all(const struct call *call, struct claim *claim, struct location *location)
 {
     if (!claim->guard || claim->names[0]) {
@@ -64,6 +68,8 @@ size_t git_parent_length(const struct git_subject *subject)
     return (size_t)(subject->name - 1 - subject->path);
 }
 
+/* Only the step from "not yet" to "is one" needs the check of the whole directory: afterwards each change is
+ * judged by its role. */
 int git_completes_repository(const struct git_subject *subject)
 {
     unsigned marker = subject->rule ? git_marker_named(subject->name) : 0;

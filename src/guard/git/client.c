@@ -53,6 +53,8 @@ static int64_t microseconds(void)
     return now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
 
+/* An answer does not say which request it is for, so only one is under way at a time. Without an answer
+ * nothing can be judged, and the run ends. */
 static int exchange(const struct call *call, struct git_request *request, const char *path, int output,
                     int content, int old)
 {
@@ -144,6 +146,8 @@ static int find_repositories(const struct call *call, const char *path, int64_t 
     if (end + 1 >= sizeof last.path)
         return -ENAMETOOLONG;
     unsigned generation = claims_generation(call->guard);
+    /* The command cannot make a repository without claiming every name, which the generation shows. Only the
+     * clock covers one that the user makes outside. */
     if (generation != last.generation || generation % 2 != 0 || now >= last.expiry) {
         last.path[0] = '\0';
         last.generation = generation;
@@ -178,10 +182,12 @@ struct git_subject git_examine(const struct call *call, const char *path)
             consider(call, listing_of(path, length), microseconds(), &subject);
     pthread_mutex_unlock(&client.lock);
     git_classify(path, &subject.file);
+    /* A path that could not be examined must not pass for an ordinary one. */
     subject.file.failure = failure ? failure : subject.file.failure;
     return subject;
 }
 
+/* Every guarded read comes here, so the name rules most files out before the file system is asked. */
 bool git_may_have_credentials(const struct call *call, const char *path, struct git_subject *subject)
 {
     const struct guard_setup *setup = &call->guard->setup;

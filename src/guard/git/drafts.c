@@ -61,6 +61,7 @@ static void draft_free(struct draft *draft)
 
 DEFINE_CLEANUP(struct draft *, draft_free)
 
+/* The directory may have moved since the open, so the review is told where the file is now. */
 static long publish(const struct draft *draft)
 {
     struct call call = {.guard = draft->guard};
@@ -108,6 +109,8 @@ static void settle(struct draft *draft)
     draft_count--;
 }
 
+/* The command's open file holds the exclusive lock, which the kernel drops only when the last descriptor and
+ * mapping of it have gone. This thread alone frees the draft, since it may be waiting on it. */
 static void *await_close(void *state)
 {
     struct draft *draft = state;

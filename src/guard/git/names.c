@@ -36,6 +36,8 @@ static bool is_link_trial(const struct git_subject *subject, const char *text)
             string_starts_with(subject->name, "_git2_"));
 }
 
+/* Git follows links, so one could give a free file the place of a frozen one, or lead git's own writes
+ * elsewhere. As a marker, it could also complete a git directory that nobody has checked. */
 static long admit_link(const struct call *call, const struct git_subject *subject, const char *text)
 {
     if (is_link_trial(subject, text))
@@ -87,6 +89,8 @@ long git_admit_creation(const struct call *call, struct claim *claim, struct loc
     return admit_new_entry(call, &subject, type, text);
 }
 
+/* A second name for a frozen or reviewed file would be a free name for the same bytes. So linking to a file
+ * is judged as writing to it. */
 long git_admit_hard_link(const struct call *call, struct claim *claim, struct location *from,
                          struct location *to)
 {
@@ -200,6 +204,8 @@ static long admit_directory(const struct git_subject *from, const struct git_sub
     return completes || file->above_place || (file->role != GIT_UNRELATED && !is_module) ? -EXDEV : 0;
 }
 
+/* The command may still hold the file that it renames. So the rename is never performed: a reviewed copy
+ * takes the new name, and the old one is removed. */
 static long publish_moved(const struct call *call, const struct location *from, const struct location *to,
                           const struct git_subject *subject)
 {
@@ -256,6 +262,7 @@ long git_rename(const struct call *call, const struct location *from, const stru
     if (call->guard->setup.git >= 0 && location_names_entry(from) && location_names_entry(to)) {
         target = git_examine(call, to->path);
         outcome = admit_move(call, from, to, &target);
+        /* An exchange is two moves, and each must pass. */
         if (outcome == OUTCOME_ORDINARY && (call->flags & RENAME_EXCHANGE)) {
             struct git_subject source = git_examine(call, from->path);
             outcome = admit_move(call, to, from, &source);

@@ -24,6 +24,8 @@ bool git_concerns_open(const struct call *call, const char *path, int flags)
     return git_must_run_alone(&subject);
 }
 
+/* The command gets a copy in memory, opened anew for reading only. An empty copy means that the launcher
+ * found nothing to take out. */
 static int open_without_credentials(const struct call *call, const struct location *location)
 {
     struct git_subject subject;
@@ -88,6 +90,8 @@ static int open_to_change(const struct call *call, struct location *location, in
 
     enum git_role role = subject.file.role;
     if (exists && (role <= GIT_DATA || S_ISDIR(status.st_mode)) && !subject.file.has_credentials) {
+        /* It was judged as a file that exists. Were it removed meanwhile, creating it could add a marker
+         * unchecked. */
         *flags &= ~O_CREAT;
         return S_ISDIR(status.st_mode) ? -EISDIR : OUTCOME_ORDINARY;
     }
@@ -129,6 +133,7 @@ long git_confirm_open(const struct call *call, int file, int flags)
     if (call->guard->setup.git < 0 || !changes_file(flags) || !git_needs_confirming(call))
         return 0;
     AUTO_CLAIM struct claim claim = {0};
+    /* Any name would do: holding one waits until no call has them all, and so no directory is moving. */
     claim_names(&claim, call->guard, GIT_UNPUBLISHED_PREFIX, NULL);
     char path[PATH_MAX];
     int failure = descriptor_locate(call->guard, file, path);

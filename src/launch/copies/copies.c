@@ -120,7 +120,8 @@ static enum status open_parent(struct exchange *exchange, int *parent, const cha
                         : error_system(error, "cannot reach the copy in %s", exchange->copy->cache);
 }
 
-/* With NULL, it removes the copy. */
+/* With NULL, it removes the copy. The new text is written outside the cache and renamed in, so nothing that
+ * the command put under that name, a link least of all, is opened for writing. */
 static enum status write_copy(struct exchange *exchange, const struct text *text, struct error *error)
 {
     AUTO_CLOSE int parent = -1;
@@ -160,6 +161,8 @@ static bool can_merge(const struct exchange *exchange)
     return exchange->base.json && exchange->host.json && exchange->own.json;
 }
 
+/* The only step here in which anything that the command wrote reaches a file of the host's. merge.c says how
+ * little. */
 static enum status carry_out(struct exchange *exchange, struct error *error)
 {
     struct version *host = &exchange->host;
@@ -193,6 +196,7 @@ static enum status carry_in(struct exchange *exchange, struct error *error)
     }
     if (changed)
         TRY(write_copy(exchange, text, error));
+    /* The base comes last. After a kill before this, the host's change is only carried in once more. */
     return file_replace(exchange->base_path, text_string(&host->text), host->text.length, 0600, error);
 }
 

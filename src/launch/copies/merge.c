@@ -42,6 +42,8 @@ json_t *merge_parse(const char *text, size_t length)
     return json;
 }
 
+/* Looks for `"/...": {`. A file that cannot be parsed cannot be filtered, so one that may hold other
+ * projects' records is not copied at all. */
 bool merge_seems_to_name_projects(const char *text)
 {
     text += byte_order_mark_length(text);
@@ -99,6 +101,8 @@ static bool may_replace(const json_t *old, const json_t *new)
     return (json_is_number(old) && json_is_number(new)) || (is_token(old) && is_token(new));
 }
 
+/* It walks the base, so the command cannot add a member. A value goes back only while the host's is still the
+ * base's, so a newer login of the user's is never overwritten. */
 bool merge_refreshed_values(json_t *base, json_t *copy, json_t *host)
 {
     const char *key;

@@ -63,6 +63,8 @@ static const char *find_system_bundle(void)
     return NULL;
 }
 
+/* The time of change, unlike that of modification, cannot be set back, so an edited bundle always gets a new
+ * key. */
 static bool describe_file(struct text *state, int directory, const char *name)
 {
     struct stat info;
@@ -163,6 +165,7 @@ static enum status make_set(const char *parent, const struct sources *sources, i
         return error_system(error, "cannot lock %s", parent);
     if (hold(trust))
         return STATUS_OK;
+    /* A set is made under this name and renamed when it is whole, so no run ever finds half of one. */
     const char *unfinished = path_join(arena, parent, ".unfinished");
     if (!unfinished)
         return error_no_memory(error);

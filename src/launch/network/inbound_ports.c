@@ -44,6 +44,7 @@ enum status inbound_ports_open(const struct sandbox *sandbox, struct inbound_por
     return STATUS_OK;
 }
 
+/* The guard's notice is not trusted: the port is judged here, before any socket of the host's is made. */
 enum status inbound_ports_serve(struct inbound_ports *ports, const struct sandbox *sandbox,
                                 struct error *error)
 {

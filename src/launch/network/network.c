@@ -1,5 +1,8 @@
-/* The gateway starts when the sandbox first uses the network, so until then the launcher watches its
- * sockets for it. */
+/* The gateway starts when the sandbox first uses the network, so until then the launcher watches its sockets
+ * for it.
+ *
+ * A gateway that has died is never started again. The launcher has closed its own ends of the sockets by
+ * then, so the command's lookups and connections fail at once, and do not hang. */
 #include "launch/network/network.h"
 
 #include <fcntl.h>
@@ -79,6 +82,7 @@ enum status network_prepare(const struct network_setup *setup, struct arena *are
                              .gateway_grants_end = -1,
                              .ports = INBOUND_PORTS_NONE};
 
+    /* Only to check them, so that a bad setting stops the launch and not the first connection. */
     struct proxies checked;
     if (sandbox_has_network(sandbox))
         TRY(proxies_read(setup->environment, arena, &checked, error));
@@ -201,6 +205,7 @@ static enum status start_gateway(struct network *network, struct error *error)
     return status;
 }
 
+/* The inbound process gets no secret and no authority, since it only relays bytes. */
 static enum status start_inbound(struct network *network, struct error *error)
 {
     struct startup startup = {.level = network->setup.level, .trust_directory = ""};

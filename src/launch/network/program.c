@@ -28,6 +28,7 @@ enum {
     STOP_MILLISECONDS = 30000,
 };
 
+/* Never by PATH or a variable, which a project's tools may have set. */
 enum status program_find(const char *name, char real[PATH_MAX], struct error *error)
 {
     char own[PATH_MAX] = {0}, candidate[2 * PATH_MAX];
@@ -98,6 +99,8 @@ static bool place_descriptors(int *program, int *sources, int count)
     return close_range(end, UINT_MAX, CLOSE_RANGE_CLOEXEC) == 0;
 }
 
+/* The check of the parent catches a launcher that died before the death signal was armed. The environment is
+ * empty, so neither the user's tokens nor a variable such as LD_PRELOAD reaches the gateway. */
 static _Noreturn void become_program(int program, const char *const *arguments, int *sources, int count,
                                      pid_t launcher)
 {
@@ -179,6 +182,8 @@ enum status child_wait(struct child *child, struct error *error)
                      end.si_status);
 }
 
+/* SIGCONT is for a gateway that was stopped, and could not pass anything on. A kill always follows, so one
+ * that was taken over cannot outlive the run. */
 void child_stop(struct child *child, int milliseconds)
 {
     if (!child->running)

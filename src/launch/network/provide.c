@@ -43,6 +43,8 @@ static bool add_variable(struct arena *arena, struct strings *variables, const c
     return entry && LIST_APPEND(arena, variables, entry);
 }
 
+/* The host's own settings would send lookups to daemons and servers that the sandbox cannot reach, and its
+ * hosts file would give addresses that stand for no name at the gateway. */
 static bool provide_resolver(struct arena *arena, struct provided_files *files)
 {
     char own_name[HOST_NAME_MAX + 1] = {0};

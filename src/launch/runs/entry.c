@@ -93,10 +93,14 @@ static bool decode(struct cursor bytes, struct arena *arena, struct run_entry *e
     for (struct cursor grant; grant = cursor_block(&bytes, 4), !bytes.failed;)
         if (!LIST_APPEND(arena, &entry->grants, grant))
             return false;
+    /* Only an abstract address, or a forged entry could have `wardcell grant` write to a socket in the file
+     * system. */
     return entry->address.length <= sizeof entry->address.socket && entry->address.socket.sun_path[0] == '\0';
 }
 
-/* The process may end, or reuse the number, at any moment. Then there is no entry, which is no error. */
+/* The process may end, or reuse the number, at any moment. Then there is no entry, which is no error. The
+ * number may be another file's by the time of the open, so that must not block, and only a regular file is
+ * read. */
 static bool read_entry(int descriptors, const char *name, struct arena *arena, struct run_entry *entry)
 {
     char link[sizeof LINK_TEXT + 1] = {0};

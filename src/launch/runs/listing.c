@@ -94,6 +94,7 @@ enum status listing_serve(struct listing *listing, struct journal *journal, stru
     uint8_t request[RUN_TOKEN_SIZE + GRANT_MAX_SIZE];
     AUTO_CLOSE int sender = -1;
     ssize_t length = channel_receive(listing->socket, request, sizeof request, &sender, MSG_DONTWAIT);
+    /* A sender without the token gets no answer, and leaves no trace. */
     if (length <= RUN_TOKEN_SIZE || !has_token(listing, request))
         return STATUS_OK;
     struct cursor message = cursor_over(request + RUN_TOKEN_SIZE, (size_t)length - RUN_TOKEN_SIZE);

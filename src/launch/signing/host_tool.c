@@ -35,6 +35,7 @@ static _Noreturn void become_tool(const char *const *arguments, const char *dire
     _exit(EXIT_FAILURE);
 }
 
+/* Output that was cut at the limit is a failure, since it did not reach its end. */
 bool host_tool_ask(const char *const *arguments, const char *directory, char *const *environment,
                    struct text *output)
 {

@@ -97,11 +97,13 @@ static enum status provide_ssh_key(const char *directory, char *const *environme
     char key[MAX_PUBLIC_KEY];
     if (!path || !read_public_key(path, key))
         return path ? STATUS_OK : error_no_memory(error);
+    /* The form that read_public_key() accepts has no quote, so the key cannot add a setting of its own. */
     const char *variable = arena_format(arena, "GIT_CONFIG_PARAMETERS='user.signingkey=key::%s'", key);
     return variable && LIST_APPEND(arena, variables, variable) ? STATUS_OK : error_no_memory(error);
 }
 
-/* Not the whole key ring, which would tell whom the user writes to. */
+/* Not the whole key ring, which would tell whom the user writes to. Only hexadecimal digits of a fingerprint
+ * become an argument, so none can pass for an option. */
 static enum status export_own_keys(char *const *environment, struct arena *arena, struct text *keys,
                                    struct error *error)
 {

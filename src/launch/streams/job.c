@@ -7,8 +7,9 @@
 #include <signal.h>
 #include <unistd.h>
 
-/* The number is the command's choice: once it has asked init to trace it, it stops at any signal. Raised here,
- * such a one would kill the launcher, and could dump its memory, with the user's tokens, into the workspace. */
+/* The number is the command's choice: once it has asked init to trace it, it stops at any signal. Raised
+ * here, such a one would kill the launcher, and could dump its memory, with the user's tokens, into the
+ * workspace. */
 static void stop_self(int signal)
 {
     if (signal != SIGTSTP && signal != SIGTTIN && signal != SIGTTOU)
@@ -30,6 +31,8 @@ bool job_stop(int signal, int channel, const struct timespec *deadline)
         return false;
     struct itimerspec times = {.it_interval.tv_sec = 1,
                                .it_value = deadline ? *deadline : (struct timespec){0}};
+    /* A stopped process cannot poll. So the channel is set to send SIGCONT when init has news, and is looked
+     * at once more after that, for news that came just before. */
     struct pollfd news = {.fd = channel, .events = POLLIN};
     bool stops = timer_settime(alarm, TIMER_ABSTIME, &times, NULL) == 0 &&
                  fcntl(channel, F_SETOWN, getpid()) == 0 && fcntl(channel, F_SETSIG, SIGCONT) == 0 &&
@@ -38,6 +41,7 @@ bool job_stop(int signal, int channel, const struct timespec *deadline)
         stop_self(signal);
     fcntl(channel, F_SETFL, 0);
 
+    /* The signal's cause tells the user's `fg` from the timer and the channel. */
     sigset_t continued;
     siginfo_t cause = {.si_code = SI_USER};
     sigemptyset(&continued);

@@ -48,6 +48,7 @@ enum status socket_relay_open(int stream, int *inner, bool is_byte_stream, struc
     made->inward.to = made->outward.from = made->inner;
     made->inward.ending = SHUT_WR;
     made->outward.ending = SHUT_RD;
+    /* What arrives on an output stream is not the command's to read. */
     if (stream != STDIN_FILENO)
         end_flow(made, &made->inward);
     *relay = TAKE(made);

@@ -68,6 +68,7 @@ static enum status substitute_socket(struct streams *streams, int stream, const 
     int family = option_of(stream, SO_DOMAIN);
     int type = option_of(stream, SO_TYPE);
     struct sockaddr_storage peer;
+    /* A netlink socket names the kernel as its peer, whether or not it was ever connected. */
     bool is_connected =
         family != AF_NETLINK && getpeername(stream, (struct sockaddr *)&peer, &(socklen_t){sizeof peer}) == 0;
     if (is_connected && family == AF_UNIX && (type == SOCK_STREAM || type == SOCK_SEQPACKET))

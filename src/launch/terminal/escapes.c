@@ -28,6 +28,8 @@ static void begin(struct escape_filter *filter, int state, char introducer)
     filter->string_may_end = false;
 }
 
+/* One byte past the limit is kept as the mark of a sequence that is too long. It is then dropped whole, since
+ * a cut one could mean something else. */
 static void collect(struct escape_filter *filter, uint8_t byte)
 {
     if (filter->length <= LONGEST_SEQUENCE)
@@ -91,6 +93,8 @@ static void pass_stray_bytes(struct escape_filter *filter, struct text *output)
             text_append(output, "\uFFFD");
 }
 
+/* A C1 control has a UTF-8 form too, which some terminals obey. It is read as the ESC sequence that it stands
+ * for, and judged as that. */
 static void take_in_character(struct escape_filter *filter, uint8_t byte, struct text *output)
 {
     if ((byte & 0xc0) != 0x80) {

@@ -99,6 +99,7 @@ static void pass_modes(const struct sequence *sequence, struct screen *screen, s
     }
 }
 
+/* A terminal answers a question by typing. In the background, that would go to the user's shell. */
 static void pass_control(const struct sequence *sequence, struct screen *screen, struct text *output)
 {
     const struct control *control = find_control(sequence);
@@ -161,6 +162,7 @@ static bool is_colour_query(const char *body)
            is_one_of(body, strlen(body), (const char *const[]){"10;?", "11;?", "12;?", NULL});
 }
 
+/* Titles, links and questions about colours. Every other number is dropped, the clipboard's among them. */
 static bool admit_command(const char *body, struct screen *screen, struct text *output)
 {
     if (!is_plain_text(body))

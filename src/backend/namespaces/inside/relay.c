@@ -76,7 +76,8 @@ static bool is_unconnected_tcp(int socket)
            state == TCP_CLOSE;
 }
 
-/* 1 if the connection is the sandbox's own business, 0 if it is the gateway's, or -1 with errno set. */
+/* 1 if the connection is the sandbox's own business, 0 if it is the gateway's, or -1 with errno set. The
+ * relay's own port counts as the gateway's, or init's listener would pass for one of the command's. */
 static int stays_inside(const struct connect_request *request)
 {
     if (request->port == RELAY_PORT)

@@ -55,6 +55,8 @@ static bool add_address(int netlink, uint32_t own)
     return ask_kernel(netlink, &request.header);
 }
 
+/* A route of type `local` delivers to this namespace's own sockets. So init's one listener can accept a
+ * connection to any address, and no packet leaves. */
 static bool add_default_route(int netlink, int family, uint32_t own)
 {
     struct {

@@ -161,6 +161,7 @@ enum status view_build(const struct view *view, const struct landlock *landlock,
                        int *live_file, struct error *error)
 {
     struct builder builder = {.landlock = landlock, .root = -1, .parent = -1};
+    /* The modes here are meant as they are written. The command still inherits the caller's mask. */
     mode_t mask = umask(0);
     enum status status = build(&builder, view, live_path, live_file, error);
     umask(mask);
