@@ -1,5 +1,6 @@
-/* An arena is a chain of blocks that double in size. Nothing in it is freed alone, so data that lives as long
- * as a policy has no owner to track, and cannot be freed twice. */
+/* Allocates memory that is released all at once. An arena is a chain of blocks that double in size. Nothing
+ * in it is freed alone, so data that lives as long as a policy has no owner to track, and cannot be freed
+ * twice. */
 #include "base/arena.h"
 
 #include <stdalign.h>

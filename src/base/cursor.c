@@ -1,6 +1,6 @@
-/* Every read of wire data goes through cursor_bytes(), the one place that checks a bound. A failure sticks
- * and later reads yield zeroes, so a parser reads on and checks once, and a forgotten check cannot
- * overrun. */
+/* Reads and writes wire data. Every read of wire data goes through cursor_bytes(), the one place that checks
+ * a bound. A failure sticks and later reads yield zeroes, so a parser reads on and checks once, and a
+ * forgotten check cannot overrun. */
 #include "base/cursor.h"
 
 #include <string.h>

@@ -1,5 +1,5 @@
-/* The command chooses paths, host names and messages that the user later reads. None may move the cursor,
- * start a line that looks like Wardcell's own, or hide or reorder the text around it. */
+/* Escapes untrusted text. The command chooses paths, host names and messages that the user later reads. None
+ * may move the cursor, start a line that looks like Wardcell's own, or hide or reorder the text around it. */
 #include "base/escape.h"
 
 #include <string.h>

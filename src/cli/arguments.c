@@ -1,5 +1,5 @@
-/* Not getopt_long(): that takes abbreviations, which a later option would break, and prints what the user
- * typed without escaping it. */
+/* Reads a subcommand's options. Not getopt_long(): that takes abbreviations, which a later option would
+ * break, and prints what the user typed without escaping it. */
 #include "cli/arguments.h"
 
 #include <string.h>

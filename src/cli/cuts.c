@@ -1,6 +1,6 @@
-/* A grant is tried on its most general members: the top of a tree, a name that no rule spells out, the
- * ends of a range, the ports just past a ceiling's. A deny that merely carves something out of a grant is
- * normal, and is not reported. */
+/* Finds the grants that a ceiling cuts. A grant is tried on its most general members: the top of a tree, a
+ * name that no rule spells out, the ends of a range, the ports just past a ceiling's. A deny that merely
+ * carves something out of a grant is normal, and is not reported. */
 #include "cli/cuts.h"
 
 #include <stdio.h>

@@ -1,5 +1,6 @@
-/* A plain grant of an absent file is refused, but one that ends in a wildcard holds for names to come. This
- * runs in the launcher on a path that the command chose, and only lists its directory. */
+/* Spells the grant for a file that does not exist yet. A plain grant of an absent file is refused, but one
+ * that ends in a wildcard holds for names to come. This runs in the launcher on a path that the command
+ * chose, and only lists its directory. */
 #include "cli/new_file.h"
 
 #include <dirent.h>

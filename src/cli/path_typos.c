@@ -1,5 +1,6 @@
-/* These options take a path as it is, so what the shell left unexpanded would grant nothing. Any character
- * may be in a real name, and the file's being there is what tells the two apart. */
+/* Refuses a slip in the path of `--read` or `--write`. These options take a path as it is, so what the shell
+ * left unexpanded would grant nothing. Any character may be in a real name, and the file's being there is
+ * what tells the two apart. */
 #include "cli/path_typos.h"
 
 #include <errno.h>

@@ -1,6 +1,7 @@
-/* If only `after` allows a string, then either a deny of `before` matches it, or some constraint of `before`
- * has no grant for it while the matching constraint of `after` has. So each such deny and grant is searched
- * on its own, which keeps every search small and gives each rule its own witness. */
+/* Puts the searches together that show what one policy gains over another. If only `after` allows a string,
+ * then either a deny of `before` matches it, or some constraint of `before` has no grant for it while the
+ * matching constraint of `after` has. So each such deny and grant is searched on its own, which keeps every
+ * search small and gives each rule its own witness. */
 #include "compare/gain_query.h"
 
 #include "compare/search.h"

@@ -1,6 +1,7 @@
-/* A request is searched for as the string METHOD/path, under one reading. That is enough to prove a policy no
- * wider: if only `after` allows every reading of a request, then only `after` allows some one reading. The
- * converse holds for a path that has just one reading, so those are tried first as witnesses. */
+/* Compares rules on HTTP requests. A request is searched for as the string METHOD/path, under one reading.
+ * That is enough to prove a policy no wider: if only `after` allows every reading of a request, then only
+ * `after` allows some one reading. The converse holds for a path that has just one reading, so those are
+ * tried first as witnesses. */
 #include "compare/requests.h"
 
 #include <stdio.h>

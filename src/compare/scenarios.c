@@ -1,5 +1,6 @@
-/* A policy travels to machines where directories, variables and repositories differ. A root is therefore also
- * tried with a made-up value that no other rule names, and a variable with a fallback is also tried unset. */
+/* Makes up the machines on which two policies are compared. A policy travels to machines where directories,
+ * variables and repositories differ. A root is therefore also tried with a made-up value that no other rule
+ * names, and a variable with a fallback is also tried unset. */
 #include <string.h>
 
 #include "base/path.h"

@@ -1,6 +1,7 @@
-/* A tunnel has no buffer of its own. Bytes are spliced through a borrowed pipe, which a flow keeps only while
- * its reader is slow. Pipes count against a quota that all the user's programs share, so there are few; a
- * flow that finds none peeks at its source, and consumes only what the other side took. */
+/* Relays bytes between two sockets. A tunnel has no buffer of its own. Bytes are spliced through a borrowed
+ * pipe, which a flow keeps only while its reader is slow. Pipes count against a quota that all the user's
+ * programs share, so there are few; a flow that finds none peeks at its source, and consumes only what the
+ * other side took. */
 #include "gateway/tunnel.h"
 
 #include <fcntl.h>

@@ -35,6 +35,7 @@ void approval_record_encode(const struct source *file, struct text *record)
     text_append_bytes(record, file->text, file->length);
 }
 
+/* Told apart from damage, so that an older Wardcell does not ask for the record to be written again. */
 static bool is_newer_format(const char *record, size_t length)
 {
     size_t version = strlen(RECORD_MAGIC);
@@ -93,6 +94,7 @@ enum status approval_read_record(const char *location, const char *path, struct 
         return error_no_memory(error);
     if (approval_record_decode(record, content.length, approved, error) != STATUS_OK)
         return error_wrap(error, "cannot use the approval in %s", location);
+    /* A record that was copied from another project approves nothing here. */
     if (strcmp(approved->name, path) != 0)
         *approved = (struct source){0};
     return STATUS_OK;

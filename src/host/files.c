@@ -10,6 +10,8 @@
 #include "kernel/file.h"
 #include "lang/syntax.h"
 
+/* Only a sure absence is no error. A policy that is hidden by a mode must not pass for one that is not
+ * there. */
 enum status host_inspect(const char *path, struct stat *info, struct error *error)
 {
     if (!path)
@@ -68,6 +70,7 @@ enum status host_read_source(const char *path, bool required, struct arena *aren
     return STATUS_OK;
 }
 
+/* A project could link this name to any file of the user's, whose lines an error would then quote. */
 enum status host_read_workspace_file(const char *path, struct arena *arena, struct source *source,
                                      struct error *error)
 {

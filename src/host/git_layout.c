@@ -149,6 +149,7 @@ static bool add_repository(struct search *search, const char *directory)
         return false;
     add(search, &search->layout->directories, directory);
     const char *common = resolve(search, directory, read_file(search, directory, "commondir"));
+    /* A `commondir` inside the project is the stranger's word, and may not lead out of it. */
     if (common && (is_inside(search, common) ||
                    (!is_inside(search, directory) && holds_worktree(search, common, directory) &&
                     may_be_git_directory(search, common))))

@@ -1,5 +1,5 @@
-/* Each version is a record like an approval, named by the digest of its text, in a directory named by that of
- * the file's path. So runs that start at once never contend. */
+/* Keeps the versions of a workspace file. Each version is a record like an approval, named by the digest of
+ * its text, in a directory named by that of the file's path. So runs that start at once never contend. */
 #include "host/history.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
-/* Runs in the launcher. What it finds becomes readable, so it learns nothing from a file in the workspace
- * but the name of an interpreter to look for on the PATH, and never yields a whole prefix: ~/.local and a
- * prefix's etc hold secrets. */
+/* Finds the files that an installed program needs. Runs in the launcher. What it finds becomes readable, so
+ * it learns nothing from a file in the workspace but the name of an interpreter to look for on the PATH, and
+ * never yields a whole prefix: ~/.local and a prefix's etc hold secrets. */
 #include "host/installation.h"
 
 #include <fcntl.h>
@@ -109,9 +109,11 @@ static enum status add_named(const struct finder *finder, const char *name, unsi
         const char *path = path_join(finder->arena, directory, name);
         if (!path)
             return error_no_memory(finder->error);
+        /* A relative entry of PATH depends on where the run starts, and so on the project. */
         if (*directory != '/' || !is_program(path))
             continue;
         TRY(add_file(finder, path, depth));
+        /* The project's own copy grants nothing, so the search goes on to the installed one. */
         if (!passes_through_workspace(finder, path))
             break;
     }

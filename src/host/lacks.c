@@ -1,4 +1,5 @@
-/* Runs in the launcher, on files that the command may have written. What it finds is only ever printed. */
+/* Finds what a program needs and the sandbox lacks. Runs in the launcher, on files that the command may have
+ * written. What it finds is only ever printed. */
 #include "host/lacks.h"
 
 #include <fcntl.h>

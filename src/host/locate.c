@@ -183,6 +183,7 @@ static enum status admit_links(struct search *search, const struct linked_path *
     /* The repository, or a sandboxed command, could have planted the link. */
     FOR_EACH(link, &linked->walked.links) {
         bool in_project = is_in_project(search, link->path);
+        /* A scratch or cache directory is mounted where the link leads, which the project must not choose. */
         if (!grants && in_project) {
             error_format(error, STATUS_INVALID,
                          "%s is a link in the workspace, and what it leads to would be hidden", link->path);

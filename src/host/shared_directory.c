@@ -20,6 +20,7 @@ static const char *const directory_variables[] = {
     "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_RUNTIME_DIR", "XDG_STATE_HOME",
 };
 
+/* As written or as it really is: either is enough to make the directory shared. */
 static bool holds(const char *directory, const char *path)
 {
     if (!path || path[0] != '/')

@@ -1,6 +1,6 @@
-/* Runs in init. The kernel enforces these limits but keeps no count of its refusals, so init looks at the
- * use, more often as that nears a limit. A peak can pass between two looks, so nine tenths count as reaching
- * it. */
+/* Applies and watches the limits. Runs in init. The kernel enforces these limits but keeps no count of its
+ * refusals, so init looks at the use, more often as that nears a limit. A peak can pass between two looks, so
+ * nine tenths count as reaching it. */
 #include "inside/limit_watch.h"
 
 #include <sys/param.h>

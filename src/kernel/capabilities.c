@@ -1,4 +1,4 @@
-/* The C library has no functions for capabilities. */
+/* Sets capabilities. The C library has no functions for capabilities. */
 #include "kernel/capabilities.h"
 
 #include <linux/capability.h>

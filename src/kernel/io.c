@@ -1,4 +1,5 @@
-/* A read has a limit, since whoever fills the file may be hostile. */
+/* Reads and writes descriptors to the end. A read has a limit, since whoever fills the file may be
+ * hostile. */
 #include "kernel/io.h"
 
 #include <errno.h>

@@ -1,4 +1,4 @@
-/* The C library has no function for seccomp. */
+/* Installs seccomp filters. The C library has no function for seccomp. */
 #include "kernel/seccomp.h"
 
 #include <errno.h>

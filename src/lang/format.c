@@ -1,4 +1,5 @@
-/* The layout depends on the tokens, the comments and the empty lines alone. Nothing is reordered.
+/* Prints a policy file in its canonical layout. The layout depends on the tokens, the comments and the empty
+ * lines alone. Nothing is reordered.
  *
  * Strings are copied from the source as they were written, so formatting cannot change an escape. */
 #include "lang/format.h"

@@ -1,4 +1,4 @@
-/* Runs in the launcher. Namespaces are used wherever they work.
+/* Chooses the backend. Runs in the launcher. Namespaces are used wherever they work.
  *
  * A backend that is asked for by name is never swapped for the other. Falling back is safe, since the
  * Landlock backend refuses each rule that it cannot enforce. */

@@ -1,6 +1,7 @@
-/* Runs in the launcher. A group of version 2 that has processes cannot give controllers to groups below it.
- * So the command's group goes below the launcher's if that is the root; or there after the launcher, being
- * alone, has moved into a leaf; or else beside it, with a copy of its limits. */
+/* Makes and removes the command's control group. Runs in the launcher. A group of version 2 that has
+ * processes cannot give controllers to groups below it. So the command's group goes below the launcher's if
+ * that is the root; or there after the launcher, being alone, has moved into a leaf; or else beside it, with
+ * a copy of its limits. */
 #include "launch/cgroup.h"
 
 #include <dirent.h>

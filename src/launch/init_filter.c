@@ -1,6 +1,6 @@
-/* The guard reads the command's hostile arguments. Should that ever go wrong, this filter leaves the intruder
- * the calls that the guard makes for the command anyway, and no way to execute a program, map code, trace a
- * process, make a namespace or type into the terminal. */
+/* Compiles init's own seccomp filter. The guard reads the command's hostile arguments. Should that ever go
+ * wrong, this filter leaves the intruder the calls that the guard makes for the command anyway, and no way to
+ * execute a program, map code, trace a process, make a namespace or type into the terminal. */
 #include "launch/init_filter.h"
 
 #include <errno.h>

@@ -1,5 +1,6 @@
-/* The launcher's memory holds the caller's whole environment, with its tokens. So the launcher's child
- * executes wardcell-init, with no environment, before the command exists. Only the plan goes along. */
+/* Starts wardcell-init. The launcher's memory holds the caller's whole environment, with its tokens. So the
+ * launcher's child executes wardcell-init, with no environment, before the command exists. Only the plan goes
+ * along. */
 #include "launch/init_start.h"
 
 #include <fcntl.h>

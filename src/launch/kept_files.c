@@ -1,5 +1,6 @@
-/* Runs on the host, unconfined, on the guard's reports of paths that the command chose. It writes only below
- * a new directory in the state directory, which no sandbox can reach. */
+/* The keeper: lists the moves into scratch space, and saves those files at the end. Runs on the host,
+ * unconfined, on the guard's reports of paths that the command chose. It writes only below a new directory in
+ * the state directory, which no sandbox can reach. */
 #include "launch/kept_files.h"
 
 #include <fcntl.h>

@@ -1,4 +1,5 @@
-/* The trees are hostile, but nothing changes them any more: every such change needs the guard. */
+/* Compares and copies what the command left in scratch space. The trees are hostile, but nothing changes them
+ * any more: every such change needs the guard. */
 #include "launch/kept_tree.h"
 
 #include <fcntl.h>

@@ -358,7 +358,7 @@ static enum status supervise(struct launcher *launcher, struct error *error)
         };
         size_t watches = network ? network_watch(network, events + NETWORK) : 0;
         int wait = sooner(streams_watch(&launcher->streams, events + STREAMS), milliseconds_left(launcher));
-        wait = sooner(wait, copies_patience(&launcher->plan.copies));
+        wait = sooner(wait, copies_milliseconds_left(&launcher->plan.copies));
         if (TEMP_FAILURE_RETRY(poll(events, NETWORK + watches, wait)) < 0)
             return error_system(error, "cannot wait for the sandbox");
 

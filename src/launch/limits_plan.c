@@ -1,5 +1,5 @@
-/* Runs in the launcher. Scratch space is one tmpfs of that size. Processes are held by RLIMIT_NPROC, or for
- * root by a cgroup. Memory needs a cgroup. */
+/* Chooses how each limit is enforced. Runs in the launcher. Scratch space is one tmpfs of that size.
+ * Processes are held by RLIMIT_NPROC, or for root by a cgroup. Memory needs a cgroup. */
 #include "launch/limits_plan.h"
 
 #include <sys/stat.h>

@@ -1,5 +1,5 @@
-/* Yarn takes a user's scopes from ~/.yarnrc.yml and from no variable, and that file holds tokens. So `init`
- * writes one without them, and the plan shows it under that name. */
+/* Provides Yarn's settings. Yarn takes a user's scopes from ~/.yarnrc.yml and from no variable, and that file
+ * holds tokens. So `init` writes one without them, and the plan shows it under that name. */
 #include <fcntl.h>
 #include <sys/stat.h>
 

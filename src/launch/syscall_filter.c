@@ -1,5 +1,6 @@
-/* The program is a binary search over runs of call numbers that share an answer. It is emitted here, not
- * by libseccomp, since it depends on the policy and libseccomp takes a millisecond to compile one. */
+/* Compiles the command's seccomp filter. The program is a binary search over runs of call numbers that share
+ * an answer. It is emitted here, not by libseccomp, since it depends on the policy and libseccomp takes a
+ * millisecond to compile one. */
 #include "launch/syscall_filter.h"
 
 #include <linux/ioprio.h>

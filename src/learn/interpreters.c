@@ -1,4 +1,5 @@
-/* The kernel opens a program's interpreter or loader itself, which leaves no record. */
+/* Learns the interpreters of the programs that ran. The kernel opens a program's interpreter or loader
+ * itself, which leaves no record. */
 #include <elf.h>
 #include <fcntl.h>
 #include <limits.h>

@@ -1,5 +1,5 @@
-/* A decision has room for only a few rules, since deciding never allocates. A rule that does not fit is left
- * out of the explanation, and never changes the verdict. */
+/* Adds rules to a decision. A decision has room for only a few rules, since deciding never allocates. A rule
+ * that does not fit is left out of the explanation, and never changes the verdict. */
 #include "policy/cite.h"
 
 void decision_cite(struct decision *decision, const struct rule *rule)

@@ -13,7 +13,7 @@ struct consent {
     const struct rule *deny;
 };
 
-static void weigh(void *state, const struct trie_node *node, size_t left)
+static void note_rules(void *state, const struct trie_node *node, size_t left)
 {
     (void)left;
     struct consent *consent = state;
@@ -32,7 +32,7 @@ struct decision decide_copy(const struct path_context *context, const struct rul
         /* In the request, the `copy` or `login` rule is itself the grant. The loop goes on after a missing
          * grant, since a later deny is the better explanation. */
         struct consent consent = {.writes = rule->source.kind == RULE_LOGIN, .granted = i == 0};
-        trie_walk(context->roots[i], path, path[1] ? strlen(path) : 0, weigh, &consent);
+        trie_walk(context->roots[i], path, path[1] ? strlen(path) : 0, note_rules, &consent);
         if (consent.deny)
             return decision_denied_by(consent.deny);
         if (!consent.granted && decision.verdict == VERDICT_ALLOW)

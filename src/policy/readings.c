@@ -1,4 +1,5 @@
-/* Runs in the gateway, on the command's hostile request targets.
+/* Lists the ways in which a server may read a path. Runs in the gateway, on the command's hostile request
+ * targets.
  *
  * Proxies and servers apply these rewrites in different orders, and some twice, so the readings are the
  * closure under all of them. No rewrite makes a path longer. */

@@ -1,5 +1,6 @@
-/* Literal children are found by hash. Glob children are grouped in buckets by the fixed text at their ends,
- * or failing that in their middle, so a name is tried only against the globs that share such text with it.
+/* Builds and walks the index of patterns. Literal children are found by hash. Glob children are grouped in
+ * buckets by the fixed text at their ends, or failing that in their middle, so a name is tried only against
+ * the globs that share such text with it.
  *
  * A walk is depth first, and reaches each node at most once for each place in the input. Only a double star
  * could break that, and it is entered at the earliest place alone, which covers all later ones. */

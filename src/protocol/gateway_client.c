@@ -1,5 +1,5 @@
-/* Runs on the guard's threads, on the command's sockets. Once the gateway has agreed, the socket is connected
- * to a listener of init's, and the accepted end goes to the gateway. */
+/* Asks the gateway for a connection. Runs on the guard's threads, on the command's sockets. Once the gateway
+ * has agreed, the socket is connected to a listener of init's, and the accepted end goes to the gateway. */
 #include "protocol/gateway_client.h"
 
 #include <fcntl.h>

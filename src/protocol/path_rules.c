@@ -1,5 +1,6 @@
-/* Patterns travel already parsed, so init needs no parser. The rules' text stays with the launcher, which
- * finds a rule by its id in the guard's records: an `env set` or a header to inject may hold a secret. */
+/* Sends the path rules to init. Patterns travel already parsed, so init needs no parser. The rules' text
+ * stays with the launcher, which finds a rule by its id in the guard's records: an `env set` or a header to
+ * inject may hold a secret. */
 #include "protocol/path_rules.h"
 
 #include "policy/path_layout.h"

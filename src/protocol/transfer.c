@@ -1,4 +1,5 @@
-/* The launcher writes, and init reads before the command exists. Nothing hostile reaches either. */
+/* Writes and reads the fields of a transfer. The launcher writes, and init reads before the command exists.
+ * Nothing hostile reaches either. */
 #include "protocol/transfer.h"
 
 #include <fcntl.h>

@@ -1,5 +1,5 @@
-/* Nothing is remembered about which directories are repositories: a directory is one while it has git's
- * markers. So the answer is the same in the next run, and after a run that was killed. */
+/* Finds a path's role. Nothing is remembered about which directories are repositories: a directory is one
+ * while it has git's markers. So the answer is the same in the next run, and after a run that was killed. */
 #include "repository/classify.h"
 
 #include <limits.h>

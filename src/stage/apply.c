@@ -1,4 +1,4 @@
-/* Runs on the host, unconfined, on files and names that the command chose.
+/* Writes a stage into the workspace. Runs on the host, unconfined, on files and names that the command chose.
  *
  * First every new file is copied to a temporary name on its own file system, so a full disk changes nothing.
  * Then come the removals, and the renames into place. No path is resolved through a link, and no existing

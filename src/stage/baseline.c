@@ -51,8 +51,8 @@ static bool is_below_arrival(const struct baseline *baseline, char *path)
     return found;
 }
 
-/* The first note on a path counts. Returns false when memory runs out. It counts as reviewed only if every
- * change to it was. */
+/* The first note on a path counts. The path counts as reviewed only if every change to it was. Returns false
+ * when memory runs out. */
 static bool take_note(struct baseline *baseline, struct original note, char *path)
 {
     void **tree = note.touch.kind == TOUCH_ARRIVAL ? &baseline->arrivals : &baseline->originals;

@@ -1,6 +1,7 @@
-/* The guard judged each staged write by the repositories and settings of that moment. Since then the user, or
- * a direct run, may have named a hook folder, or supplied the other half of a repository. So before an apply,
- * git's survey is made again on a read-only overlay, which shows exactly the result. */
+/* Checks a stage against git's settings as they are now. The guard judged each staged write by the
+ * repositories and settings of that moment. Since then the user, or a direct run, may have named a hook
+ * folder, or supplied the other half of a repository. So before an apply, git's survey is made again on a
+ * read-only overlay, which shows exactly the result. */
 #include "stage/git_check.h"
 
 #include <fcntl.h>

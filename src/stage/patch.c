@@ -1,5 +1,6 @@
-/* Runs on the host, on the command's files. diff(1) finds the hunks, and gets descriptors, never names. Names
- * are quoted as git does, and whatever in a line is not printable becomes \xNN. */
+/* Prints a stage as a patch. Runs on the host, on the command's files. diff(1) finds the hunks, and gets
+ * descriptors, never names. Names are quoted as git does, and whatever in a line is not printable becomes
+ * \xNN. */
 #include "stage/patch.h"
 
 #include <fcntl.h>

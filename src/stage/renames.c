@@ -1,5 +1,5 @@
-/* A rename keeps a file's size and time, so sorting the change by those finds the candidates, and only their
- * bytes are compared. A directory counts as renamed with the files in it. */
+/* Pairs removals with additions. A rename keeps a file's size and time, so sorting the change by those finds
+ * the candidates, and only their bytes are compared. A directory counts as renamed with the files in it. */
 #include "stage/renames.h"
 
 #include "kernel/content.h"

@@ -1,4 +1,5 @@
-/* A file with no grant just looks absent, and no call shows that. The command line often does. */
+/* Finds the ungranted paths that a command line names. A file with no grant just looks absent, and no call
+ * shows that. The command line often does. */
 #include <string.h>
 #include <sys/stat.h>
 

@@ -1,5 +1,6 @@
-/* Runs in the guard. Git's configuration is parsed in the launcher, which lists the places that it names.
- * Only the run's own list and those of the repositories above a path count, so no tree is ever scanned. */
+/* Finds out what a path is to git. Runs in the guard. Git's configuration is parsed in the launcher, which
+ * lists the places that it names. Only the run's own list and those of the repositories above a path count,
+ * so no tree is ever scanned. */
 #include "guard/git/client.h"
 
 #include <string.h>

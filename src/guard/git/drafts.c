@@ -1,6 +1,6 @@
-/* Runs in the guard. The command writes a draft in the sandbox's private /dev/shm, which is reviewed and
- * published when its last descriptor closes. The guard does not see that call: it learns of it from a lock on
- * the open file, and settles drafts before it serves any other.
+/* Serves writes in place to reviewed files. Runs in the guard. The command writes a draft in the sandbox's
+ * private /dev/shm, which is reviewed and published when its last descriptor closes. The guard does not see
+ * that call: it learns of it from a lock on the open file, and settles drafts before it serves any other.
  *
  * Git reads such files back at once, and reads are not guarded. So meanwhile the name is a link to the draft,
  * by way of /dev/wardcell. Outside there is no such directory, and the link leads nowhere.

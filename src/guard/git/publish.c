@@ -1,6 +1,7 @@
-/* Runs in the guard. A reviewed file goes live as a new inode that the launcher has filled, under a name that
- * the command cannot open. So no descriptor, mapping or hard link of the command's ever leads to it, and at
- * no moment does the name hold anything unreviewed, even if the run is killed. */
+/* Puts reviewed content in place. Runs in the guard. A reviewed file goes live as a new inode that the
+ * launcher has filled, under a name that the command cannot open. So no descriptor, mapping or hard link of
+ * the command's ever leads to it, and at no moment does the name hold anything unreviewed, even if the run is
+ * killed. */
 #include "guard/git/publish.h"
 
 #include <fcntl.h>

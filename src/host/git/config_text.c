@@ -1,4 +1,9 @@
-/* Runs in the launcher, on text that a command or a cloned archive may have written. */
+/* Parses and writes git's configuration. Runs in the launcher, on text that a command or a cloned archive may
+ * have written.
+ *
+ * A review is only as good as this parser's agreement with git's. So it follows git's grammar byte for byte,
+ * and marks as invalid what git could read in another way. Each item keeps its span, so that the text around
+ * it can be copied unchanged. */
 #include "host/git/config_text.h"
 
 #include <stdlib.h>
@@ -63,6 +68,7 @@ static bool read_header(struct parser *parser)
 {
     take(parser);
     read_name(parser, "-.");
+    /* A quoted subsection keeps its case, unlike the rest of a key. */
     if (is_among(peek(parser), " \t\r")) {
         skip(parser, " \t\r");
         if (peek(parser) != '"')
@@ -204,6 +210,7 @@ bool git_item_is_true(const struct git_item *item)
            strcasecmp(value, "on") == 0 || strtol(value, NULL, 0) != 0;
 }
 
+/* The last one, since that is the one that git obeys. */
 const struct git_item *git_config_find(const struct git_config *config, const char *key,
                                        const char *subsection)
 {

@@ -1,4 +1,7 @@
-/* Recognises credentials by the key, by a URL's user information, and by the way that tokens are spelt. */
+/* Recognises credentials by the key, by a URL's user information, and by the way that tokens are spelt.
+ *
+ * The command is shown a text with the same items in the same order, so that the real ones can be put back
+ * when it saves the file. Where memory runs out, an item counts as secret. */
 #include "host/git/credentials.h"
 
 #include <stdlib.h>
@@ -31,6 +34,7 @@ static bool is_spelt_like_secret(const char *text)
 {
     for (size_t i = 0; i < COUNT_OF(token_prefixes); i++)
         for (const char *found = text; (found = strstr(found, token_prefixes[i])); found++)
+            /* Not inside a word, or `highs_and_lows` would be a token. */
             if (found == text || !strchr(ASCII_LOWER, found[-1]))
                 return true;
     return contains_any(text, secret_spellings, COUNT_OF(secret_spellings));
@@ -56,6 +60,8 @@ static bool append_without_logins(struct text *plain, const char *text)
     return found;
 }
 
+/* A key such as `credential.oauth = true` only switches something on, and hiding it would change what git
+ * does. */
 static bool is_secret_setting(const struct git_item *item, const char *plain)
 {
     static const char *const truths[] = {"", "true", "false", "yes", "no", "on", "off"};

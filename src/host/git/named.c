@@ -1,4 +1,7 @@
-/* The table of settings that hold a path or a command, after git-config(1). */
+/* The table of settings that hold a path or a command, after git-config(1).
+ *
+ * The file that a protected setting names is as dangerous as the setting: a filter's script in the work tree
+ * would run at the user's next `git status`. */
 #include "host/git/named.h"
 
 #include <string.h>
@@ -39,6 +42,7 @@ const char *const git_hook_names[] = {
 };
 // clang-format on
 
+/* As for git, a colon before the first slash makes it a URL or `host:path`. */
 const char *git_local_path(const char *url)
 {
     if (string_starts_with(url, "file:///"))

@@ -1,5 +1,6 @@
-/* The user's own files are taken at their word. A repository's configuration may have come in an archive, so
- * what it names outside the project counts only if it looks like the thing that it is named as. */
+/* Finds the files that `$GIT_SETTINGS` stands for. The user's own files are taken at their word. A
+ * repository's configuration may have come in an archive, so what it names outside the project counts only if
+ * it looks like the thing that it is named as. */
 #include "host/git/readable.h"
 
 #include <limits.h>

@@ -37,6 +37,7 @@ static const char *in_new_repository(const struct change *change)
     return change->review->is_new ? NULL : "it would change what your repository is";
 }
 
+/* Git passes the value on as a refspec, where a colon would name something to write, and a dash an option. */
 static const char *check_reference(const struct change *change)
 {
     return change->added && (change->value[0] == '-' || change->value[0] == '+' || strchr(change->value, ':'))
@@ -86,6 +87,7 @@ static bool remote_exists(const struct change *change, const char *name)
     FOR_EACH(file, &settings)
         if (git_config_find(&file->config, "remote.*.url", name))
             return true;
+    /* In doubt it exists, which refuses the change. */
     return settings.out_of_memory || git_config_find(change->old, "remote.*.url", name);
 }
 
@@ -257,7 +259,9 @@ static bool same_setting(const struct git_item *left, const struct git_item *rig
            same_text(left->value, right->value) && same_text(left->section, right->section);
 }
 
-/* Additions are judged first, since they say best what the command was after. */
+/* Additions are judged first, since they say best what the command was after. Each old setting is matched
+ * with the next equal one in the new text. What is skipped over was added, and what finds no match was
+ * removed. */
 static enum status compare(const struct change *change, struct error *error)
 {
     const struct git_config *new = change->new;

@@ -67,6 +67,8 @@ static bool read_entry(struct index *index, bool starts_block)
     index->length = kept + strlen(rest);
     if (index->version != 4)
         cursor_bytes(bytes, (8 - (before - bytes->left) % 8) % 8);
+    /* Git goes by the length in the flags, and this by the NUL. They must agree, or git would read another
+     * name than was checked. For the same reason, a block may not lean on the name before it. */
     if (bytes->failed || index->length >= sizeof index->name || (starts_block && kept > 0) ||
         (flags & NAME_LENGTH_MASK) != index->length)
         return false;
@@ -110,6 +112,7 @@ static bool read_entries(struct index *index)
            (!index->blocks.next || (index->left_in_block == 0 && index->blocks.left == 0));
 }
 
+/* The size of a hash decides where each name starts. */
 static size_t find_hash_size(const struct git_review *review)
 {
     struct git_settings settings = {review->arena, .runtime = review->runtime};

@@ -70,6 +70,7 @@ enum status review_todo(const struct git_review *review, struct text *result, st
             continue;
         }
         text_append(result, ONLY_INSIDE);
+        /* The command goes in single quotes, so nothing in it can run before the test. */
         for (command += strspn(command, " \t"); command < end; command++)
             if (*command == '\'')
                 text_append(result, QUOTED_QUOTE);

@@ -1,4 +1,7 @@
-/* Text that leads git to another place: a `.git` file, a worktree's record, a work tree, a remote. */
+/* Text that leads git to another place: a `.git` file, a worktree's record, a work tree, a remote.
+ *
+ * Runs in the launcher. Paths are looked up from the root of the guard's view and through no link, since git
+ * will follow links that the command could later point elsewhere. */
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
@@ -37,6 +40,8 @@ const char *review_resolve(const struct git_review *review, const char *director
         named = strchr(named, '/') + 1;
     char *path =
         value[0] == '/' ? arena_copy(review->arena, value) : path_join(review->arena, directory, value);
+    /* `..` is safe only at the start, where it climbs real directories. After a name it depends on whether
+     * that becomes a link. */
     if (!path || !value[0] || (path_has_parent_step(named) && strcmp(named, "..") != 0))
         return NULL;
     path_normalise(path);
@@ -126,6 +131,8 @@ enum status review_pointer(const struct git_review *review, struct text *result,
             error, STATUS_INVALID,
             "a `.git` file may only lead to a submodule or a worktree of the workspace's repository, "
             "or of one that encloses it. If you want another, make it outside the sandbox");
+    /* A way that is not fixed is written anew as a relative one, which holds only steps up before the
+     * `.git`. */
     if (fixed) {
         text_format(result, "%s\n", line);
     } else {

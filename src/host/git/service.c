@@ -1,4 +1,8 @@
-/* Runs in the launcher, on requests from the guard and on content from the command. */
+/* Answers the guard's requests about git. Runs in the launcher, on requests from the guard and on content
+ * from the command.
+ *
+ * The launcher opens none of git's files for writing: the result goes into a descriptor that the guard made.
+ * Any failure is a refusal. */
 #include "host/git/service.h"
 
 #include <string.h>

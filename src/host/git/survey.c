@@ -1,5 +1,6 @@
-/* Runs in the launcher, on files that an archive may have brought. Every place only restricts, so nothing
- * here needs to be believed. But a file that could hide a place by being unreadable is an error. */
+/* Lists the places that git's settings make special. Runs in the launcher, on files that an archive may have
+ * brought. Every place only restricts, so nothing here needs to be believed. But a file that could hide a
+ * place by being unreadable is an error. */
 #include "host/git/survey.h"
 
 #include <string.h>
@@ -60,6 +61,7 @@ static struct walk_result follow(struct finder *finder, const char *path)
     return finder->status == STATUS_OK ? walked : (struct walk_result){0};
 }
 
+/* Only where the command can write, since only there could it have taken the permission away. */
 static void note_unreadable(struct finder *finder, const char *path, int failure)
 {
     const char *real = follow(finder, path).real;
@@ -141,6 +143,7 @@ static void add_hooks(struct finder *finder, const char *top, const char *folder
     const char *real = follow(finder, folder).real;
     if (!real)
         return;
+    /* Freezing that folder would freeze the whole project, so only the names of hooks in it are. */
     if (top && path_covers(real, top)) {
         for (const char *const *name = git_hook_names; *name; name++)
             add(finder, PLACE_HOOKS, join(finder, folder, *name));

@@ -1,5 +1,5 @@
-/* Runs in the launcher, while commands may be changing the cache: so nothing in it is reached through a link,
- * and only a regular file of bounded size is read from it.
+/* Keeps copies in step with the host's files. Runs in the launcher, while commands may be changing the cache:
+ * so nothing in it is reached through a link, and only a regular file of bounded size is read from it.
  *
  * Beside each cache, out of the command's reach, a directory holds every file as it was last copied. That
  * tells whose change a difference is, also after a launcher was killed. Its lock orders concurrent runs. */
@@ -264,7 +264,7 @@ enum status copies_make(const struct copies *copies, struct error *error)
     return STATUS_OK;
 }
 
-int copies_patience(const struct copies *copies)
+int copies_milliseconds_left(const struct copies *copies)
 {
     return copies->has_login ? EXCHANGE_MILLISECONDS : -1;
 }

@@ -29,7 +29,7 @@ enum status copies_plan(const struct located *located, const struct view *view, 
 /* The cache directories must exist. */
 enum status copies_make(const struct copies *copies, struct error *error) MUST_USE;
 /* How many milliseconds may pass before the next exchange; -1 if there is no login. */
-int copies_patience(const struct copies *copies);
+int copies_milliseconds_left(const struct copies *copies);
 /* Carries refreshed values both ways, once a second and at the end. A login that fails does so once, and is
  * then tried again silently until the end. */
 enum status copies_exchange(struct copies *copies, bool at_end, struct error *error) MUST_USE;

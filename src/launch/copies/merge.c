@@ -1,6 +1,6 @@
-/* Runs in the launcher, on JSON that the command wrote. The host's program acts on what goes back, so that
- * is only new values for the tokens and times that it has already: the command can add no account, server or
- * helper, and can point none elsewhere. */
+/* Merges a JSON file and its copy. Runs in the launcher, on JSON that the command wrote. The host's program
+ * acts on what goes back, so that is only new values for the tokens and times that it has already: the
+ * command can add no account, server or helper, and can point none elsewhere. */
 #include "launch/copies/merge.h"
 
 #include <string.h>

@@ -1,5 +1,5 @@
-/* The gateway starts when the sandbox first uses the network, so until then the launcher watches its sockets
- * for it.
+/* Starts, watches and stops the gateway's processes. The gateway starts when the sandbox first uses the
+ * network, so until then the launcher watches its sockets for it.
  *
  * A gateway that has died is never started again. The launcher has closed its own ends of the sockets by
  * then, so the command's lookups and connections fail at once, and do not hang. */

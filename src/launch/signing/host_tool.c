@@ -1,4 +1,5 @@
-/* Runs in the launcher. The user's PATH may lead into a workspace, so only the system's programs are run. */
+/* Runs git or gpg outside the sandbox. Runs in the launcher. The user's PATH may lead into a workspace, so
+ * only the system's programs are run. */
 #include "launch/signing/host_tool.h"
 
 #include <fcntl.h>

@@ -1,5 +1,6 @@
-/* Runs in the launcher. A command can choose a repository's user.signingkey for the next run, so nothing is
- * passed on from the file that it names but a key's type and its public bytes. */
+/* Provides the public keys for signing. Runs in the launcher. A command can choose a repository's
+ * user.signingkey for the next run, so nothing is passed on from the file that it names but a key's type and
+ * its public bytes. */
 #include "launch/signing/signing.h"
 
 #include <fcntl.h>

@@ -1,5 +1,6 @@
-/* The launcher runs this. It copies bytes alone: no address and no descriptor passes. The host's socket is
- * shared with other programs, so its flags stay as they are and it is never shut down. */
+/* Relays a socket that is a standard stream. The launcher runs this. It copies bytes alone: no address and no
+ * descriptor passes. The host's socket is shared with other programs, so its flags stay as they are and it is
+ * never shut down. */
 #include "launch/streams/socket_relay.h"
 
 #include <fcntl.h>

@@ -1,6 +1,7 @@
-/* A socket belongs to the network namespace that it was made in, so one of the host's is a way out: it can be
- * connected, or disconnected and connected again, or given an address with each datagram. Only a connected
- * Unix stream can do none of that, and no other socket enters the sandbox. */
+/* Chooses the command's standard streams. A socket belongs to the network namespace that it was made in, so
+ * one of the host's is a way out: it can be connected, or disconnected and connected again, or given an
+ * address with each datagram. Only a connected Unix stream can do none of that, and no other socket enters
+ * the sandbox. */
 #include "launch/streams/streams.h"
 
 #include <fcntl.h>

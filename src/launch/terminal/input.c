@@ -1,5 +1,6 @@
-/* Input cannot be put back into a terminal. So a line stays in the user's until the command asks for it, and
- * what is typed ahead for the shell, or for a pager, is still there for them. */
+/* Passes what the user types to the command. Input cannot be put back into a terminal. So a line stays in the
+ * user's until the command asks for it, and what is typed ahead for the shell, or for a pager, is still there
+ * for them. */
 #include "launch/terminal/input.h"
 
 #include <ctype.h>

@@ -1,4 +1,5 @@
-/* The launcher runs this on the command's output. A mode that cannot be changed back cannot be set. */
+/* Keeps track of the terminal's modes, to undo them. The launcher runs this on the command's output. A mode
+ * that cannot be changed back cannot be set. */
 #include "launch/terminal/modes.h"
 
 #include <stdlib.h>

@@ -1,7 +1,6 @@
-/* The launcher runs this on the sandbox's processes, which can make it say anything. That is harmless: the
- * answer only decides whether a line typed in the foreground goes to the command, which could as well read
- * it.
- */
+/* Finds out whether a process inside is waiting for input. The launcher runs this on the sandbox's processes,
+ * which can make it say anything. That is harmless: the answer only decides whether a line typed in the
+ * foreground goes to the command, which could as well read it. */
 #include "launch/terminal/readers.h"
 
 #include <dirent.h>

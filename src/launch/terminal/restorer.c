@@ -1,5 +1,5 @@
-/* The restorer is a fork of the launcher, started by the first change to the terminal. It reads nothing of
- * the command's. */
+/* Restores the terminal if the launcher is killed. The restorer is a fork of the launcher, started by the
+ * first change to the terminal. It reads nothing of the command's. */
 #include "launch/terminal/restorer.h"
 
 #include <fcntl.h>

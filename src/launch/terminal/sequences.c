@@ -1,11 +1,11 @@
-/* The launcher runs this on the command's output. Whatever is not listed is dropped.
+/* Judges escape sequences. The launcher runs this on the command's output. Whatever is not listed is dropped.
  *
  * A sequence is listed if it acts on the window's contents or title alone, and if any answer to it consists
  * of numbers or of the terminal's own words. So these are absent: the clipboard, notifications, file
  * transfer, the working directory, printing, fonts, the palette, key definitions, moving or resizing the
  * window, and passthrough. So are the queries that give back the title or a checksum of the screen, or that
- * repeat their argument: the answer is typed input, which the user's shell reads once the command has gone.
- */
+ * repeat their argument: the answer is typed input, which the user's shell reads once the command has
+ * gone. */
 #include "launch/terminal/sequences.h"
 
 #include <stdlib.h>

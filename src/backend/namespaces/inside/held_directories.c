@@ -1,6 +1,7 @@
-/* Runs in init, with capabilities, before the command exists. Each directory is mounted at its own path in a
- * tree that is attached nowhere, so that /proc gives its files their real paths. Landlock's rule is on the
- * top of that tree, and so gives no right to the same files by any way that the view has. */
+/* Mounts the directories of granted names for the guard. Runs in init, with capabilities, before the command
+ * exists. Each directory is mounted at its own path in a tree that is attached nowhere, so that /proc gives
+ * its files their real paths. Landlock's rule is on the top of that tree, and so gives no right to the same
+ * files by any way that the view has. */
 #include "backend/namespaces/inside/held_directories.h"
 
 #include <fcntl.h>

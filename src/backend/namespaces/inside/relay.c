@@ -1,4 +1,4 @@
-/* Runs on the guard's threads, on the command's sockets and addresses.
+/* Leads connections to the gateway. Runs on the guard's threads, on the command's sockets and addresses.
  *
  * A listener on the dialled port, and even a socket accepted there, would keep the command from binding that
  * port, and a wildcard listener of the command's would catch connections meant for other hosts. So once the
