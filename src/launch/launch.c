@@ -198,7 +198,7 @@ static void take_ending(struct launcher *launcher, const struct init_report *rep
 
 static enum status take_report(struct launcher *launcher, struct error *error)
 {
-    struct init_report report;
+    struct init_report report = {0};
     AUTO_CLOSE int journal = -1;
     ssize_t length = channel_receive(launcher->control[LAUNCHER_END], &report, sizeof report, &journal, 0);
     /* An init that ends with an order unread resets the channel, ahead of any report still in it. */
@@ -211,7 +211,8 @@ static enum status take_report(struct launcher *launcher, struct error *error)
     const struct launch_observer *observer = &launcher->options->observer;
     switch (report.kind) {
     case INIT_FAILED:
-        *error = report.error;
+        /* Init faces the command, so its text is not trusted to end. */
+        error_format(error, report.error.status, "%.*s", ERROR_MESSAGE_SIZE - 1, report.error.message);
         return launcher->backend->diagnose ? launcher->backend->diagnose(report.value, error) : error->status;
     case INIT_EXEC_FAILED:
         return diagnose_command(launcher->options, report.value, &launcher->exit_status, error);

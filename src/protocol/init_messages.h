@@ -4,7 +4,8 @@
 #include "base/error.h"
 #include "protocol/run_limits.h"
 
-/* Both ends are the same build, and the command can reach neither, so messages are plain structures. */
+/* Both ends are the same build, and the command can reach neither, so messages are plain structures. A status
+ * or a signal in one is still the command's choice. */
 struct init_report {
     enum {
         INIT_STARTED,     /* comes with the journal's descriptor */
