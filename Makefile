@@ -2,13 +2,17 @@
 BUILD ?= build
 PREFIX ?= /usr/local
 
-.PHONY: all programs demo test lint sanitize install bench deb test-agents test-stock-kernel test-platforms cross-aarch64 clean
+.PHONY: all programs sanitized-programs demo test lint sanitize install bench deb
+.PHONY: test-agents test-stock-kernel test-platforms cross-aarch64 clean
 
 all: $(BUILD)/build.ninja
 	ninja -C $(BUILD)
 
 programs: $(BUILD)/build.ninja
 	ninja -C $(BUILD) all test-programs
+
+sanitized-programs: build-sanitize/build.ninja
+	ninja -C build-sanitize test-programs
 
 demo:
 	scripts/packages.sh build
@@ -26,9 +30,11 @@ lint:
 	$(MAKE) programs
 	scripts/lint.sh $(BUILD)
 
-sanitize: build-sanitize/build.ninja
-	ninja -C build-sanitize test-programs
+sanitize:
+	scripts/packages.sh build test
+	$(MAKE) programs sanitized-programs
 	meson test -C build-sanitize --no-rebuild --print-errorlogs
+	WARDCELL_BUILD=$(BUILD) /usr/bin/python3 -m pytest -q -n 2 tests/e2e/sanitized_library.py
 
 install: $(BUILD)/build.ninja
 	meson configure $(BUILD) --prefix '$(PREFIX)'
@@ -66,8 +72,8 @@ cross-aarch64:
 
 # Tests and built-in policies are found by name, so a change to one of their folders configures again.
 FOUND_BY_NAME = tests/unit tests/fuzz tests/support tests/programs policies/fragments policies/profiles
-build-sanitize/build.ninja: OPTIONS = -Db_sanitize=address,undefined -Db_lundef=false -Doptimization=1 \
-    -Dc_args=-fno-sanitize-recover=all
+build-sanitize/build.ninja: OPTIONS = -Db_sanitize=address,undefined -Db_lundef=false -Doptimization=0 \
+    -Ddebug=false -Dc_args='-g1 -fno-sanitize-recover=all'
 $(sort $(BUILD)/build.ninja build-sanitize/build.ninja): $(FOUND_BY_NAME)
 	meson setup $(if $(wildcard $@),--reconfigure) $(OPTIONS) $(@D)
 	@touch $@

@@ -11,5 +11,6 @@ command -v ruff >/dev/null || micromamba create -qy -p "$(realpath "$1")/ruff" -
 ruff check --no-cache python
 git ls-files -z 'scripts/*.py' 'bench/*.py' 'policies/*.py' 'python/wardcell/*.py' |
     xargs -0 /usr/bin/python3 -m mypy --strict --cache-dir "$1/mypy"
+# With optimisation, the C library's inline and fortified functions would be checked again in each file.
 git ls-files -z '*.c' | xargs -0 -n 4 -P "$(nproc)" clang-tidy -p "$1" --quiet --extra-arg=-fno-caret-diagnostics \
-    --extra-arg="-I$PWD/include"
+    --extra-arg=-O0 --extra-arg=-U_FORTIFY_SOURCE --extra-arg="-I$PWD/include"

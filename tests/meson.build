@@ -31,4 +31,14 @@ foreach source : run_command(list_files, 'programs/*.c', here, check: true).stdo
   test_programs += executable(fs.stem(source), source, dependencies: [parts, threads], build_by_default: false)
 endforeach
 
+# tests/e2e/sanitized_library.py runs these.
+wraps = []
+foreach name : ['malloc', 'calloc', 'realloc', 'strdup', 'strndup']
+  wraps += '-Wl,--wrap=' + name
+endforeach
+foreach name, link_args : {'allocations': wraps, 'processes': []}
+  test_programs += executable(name, 'library' / name + '.c',
+    link_args: link_args, dependencies: library, build_by_default: false)
+endforeach
+
 alias_target('test-programs', test_programs)

@@ -1,4 +1,4 @@
-"""libwardcell as it is installed, its examples, and its spawning under sanitizers."""
+"""libwardcell as it is installed, and its examples."""
 import json
 import os
 import re
@@ -13,7 +13,6 @@ OPTIONS = {
     option["name"]: option["value"]
     for option in json.loads((BUILD / "meson-info/intro-buildoptions.json").read_text())
 }
-VERSION = json.loads((BUILD / "meson-info/intro-projectinfo.json").read_text())["version"]
 PREFIX = OPTIONS["prefix"].lstrip("/")
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
 
@@ -181,47 +180,3 @@ def test_a_request_cannot_lead_the_second_backend_out(box, build_example):
     result = box.host(backend, policy, ceiling, "/bin/cat", "own/file", "way-out/file", check=False)
     assert result.stdout == "own\n"
     assert result.stderr.count("/missing.so") == 1  # from the loader of cat, and not from that of bwrap
-
-
-def run_sanitized(box, sanitizer, programs):
-    """Compiles the library's sources with a sanitizer, then links and runs each program with its flags."""
-    commands = json.loads((BUILD / "compile_commands.json").read_text())
-    parts = re.compile(r"src/(base|kernel|policy|repository|lang|host|library)/lib\w+\.a\.p/"
-                       r"|src/launch/liblaunch\.a\.p/view_plan\.c")
-    sources = [BUILD / command["file"] for command in commands if parts.match(command["output"])]
-    defines = [f'-D{name}="unused"' for name in ("INSTALLED_HELPER", "HELPER_IN_PREFIX", "LIBRARY_DIRECTORY")]
-    defines.append(f'-DWARDCELL_VERSION="{VERSION}"')
-    compiler = ["cc", f"-fsanitize={sanitizer}", "-fno-sanitize-recover=all", "-g1", "-D_GNU_SOURCE"]
-    compiler += ["-I", SOURCE / "src", "-I", SOURCE / "include", "-ffunction-sections", "-Wl,--gc-sections"]
-    objects = []
-    for source in sources:
-        objects.append(box.storage / f"{len(objects)}.o")
-        tool(*compiler, *defines, "-c", source, "-o", objects[-1])
-    outputs = []
-    for name, flags in programs.items():
-        tool(*compiler, SOURCE / "tests/library" / f"{name}.c", *objects, "-lmd", *flags, "-o", STAGE / name)
-        # The sanitizers' memory layout does not survive every kernel's address randomisation.
-        result = box.host("setarch", "-R", STAGE / name, box.build / "wardcell-spawn", timeout=600)
-        assert result.stderr == ""
-        outputs.append(result.stdout)
-    return outputs
-
-
-def test_spawning_under_the_thread_sanitizer(box):
-    run_sanitized(box, "thread", {"processes": []})
-
-
-def test_spawning_and_failed_allocations_under_the_address_sanitizer(box):
-    box.write("plain")
-    box.write("secret")
-    box.write(
-        box.home / ".config/wardcell/ceiling.sbx",
-        'ceiling "user" { fs { allow_write "/" deny_read "**/secret" } env { inherit "core" } }',
-    )
-    # Each allocation fails in turn, so the time grows with the square of these long lists.
-    for name in ("editor-files", "login-files", "browsers"):
-        text = f'fragment "{name}" {{ fs {{ deny_write "~/{{a,b}}" }} }}'
-        box.write(box.home / f".config/wardcell/fragments/{name}.sbx", text)
-    wraps = [f"-Wl,--wrap={name}" for name in ("malloc", "calloc", "realloc", "strdup", "strndup")]
-    counts, _ = run_sanitized(box, "address,undefined", {"allocations": wraps, "processes": []})
-    assert [int(count) > 500 for count in counts.split()] == [True, True]

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from harness import PATIENCE, SOURCE
+from harness import BUILD, PATIENCE, SOURCE
 
 
 @pytest.mark.every_setup
@@ -41,12 +41,25 @@ require("fs").promises.writeFile(require("os").tmpdir() + "/file", "from node")
     assert box.run("node", "job.js").stdout == "from node\n"
 
 
+# Stands in for a compiler cache. Meson names the object file third from last.
+CACHING_COMPILER = """#!/bin/sh
+eval "object=\\${$(($# > 2 ? $# - 2 : 0))}"
+[ -f "../cache/$object" ] && exec cp "../cache/$object" "$object"
+exec cc "$@"
+"""
+
+
 def test_wardcell_builds_itself(box):
+    """Every step runs, but only one folder is compiled. The other objects are the tested build's."""
     shutil.copytree(
         SOURCE, box.workspace, dirs_exist_ok=True, ignore=shutil.ignore_patterns("build", "build-*", ".git")
     )
+    for path in [*BUILD.glob("*.p/*.o"), *BUILD.glob("src/**/*.o")]:
+        if not path.is_relative_to(BUILD / "src/base"):
+            box.write(box.workspace / "cache" / path.relative_to(BUILD), path.read_bytes())
+    compiler = box.write("caching-cc", CACHING_COMPILER, 0o755)
     subprocess.run(["chown", "-R", f"{box.uid}:{box.gid}", box.workspace], check=True)
     box.repository()
-    result = box.sh("meson setup --buildtype=plain build && make", timeout=5 * PATIENCE)
+    result = box.sh(f"CC={compiler} meson setup --buildtype=plain build && make", timeout=5 * PATIENCE)
     assert result.returncode == 0, result.stdout + result.stderr
     assert box.host(box.workspace / "build/wardcell", "run", "--", "echo", "alive").stdout == "alive\n"

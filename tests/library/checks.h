@@ -1,4 +1,4 @@
-/* What the programs in this folder share. test_library.py builds them with sanitizers, and runs them in a
+/* What the programs in this folder share. sanitized_library.py runs them with sanitizers, in a
  * scratch workspace with the helper's path as their argument. */
 #pragma once
 

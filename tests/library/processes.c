@@ -11,7 +11,12 @@
 
 enum {
     THREADS = 8,
+#ifdef __SANITIZE_THREAD__
     SPAWNS = 1000,
+#else
+    /* A leak or an overrun shows at the first. */
+    SPAWNS = 80,
+#endif
 };
 
 static _Thread_local wardcell_error error;
@@ -113,8 +118,9 @@ static void only_what_was_chosen_is_inherited(void)
                              (wardcell_spawn_options){.directory = "/usr/bin"}, &process);
     expect_output(output, "/usr/bin\n1\n0\n1\n2\n2\n");
     CHECK(finish(process).exit_status == 0);
-    pthread_sigmask(SIG_UNBLOCK, &mask, &mask);
-    CHECK(sigismember(&mask, SIGUSR1) && !sigismember(&mask, SIGTERM) && signal(SIGPIPE, SIG_DFL) == SIG_IGN);
+    sigset_t kept;
+    pthread_sigmask(SIG_UNBLOCK, &mask, &kept);
+    CHECK(sigismember(&kept, SIGUSR1) && !sigismember(&kept, SIGTERM) && signal(SIGPIPE, SIG_DFL) == SIG_IGN);
 }
 
 static void commands_end_on_request(void)

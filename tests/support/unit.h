@@ -20,6 +20,14 @@
         }                                                                                                    \
     } while (0)
 
+/* How many of a long property test's rounds to run. The ordinary build runs them all for their verdicts.
+ * Sanitizers make each round ten times slower, and the first rounds reach nearly all the code. */
+#ifdef __SANITIZE_ADDRESS__
+#define SHARE_OF(rounds) ((rounds) / 10)
+#else
+#define SHARE_OF(rounds) (rounds)
+#endif
+
 /* A number below `bound`. The same seed gives the same sequence on every machine. */
 size_t random_below(uint64_t *seed, size_t bound);
 

@@ -224,7 +224,7 @@ static void agrees_with_brute_force(void **state)
         enumerate(domain, *query, &arena, &queries);
 
     const char *factor = getenv("WARDCELL_TEST_EFFORT");
-    long pairs = domain->pairs * (factor ? strtol(factor, NULL, 10) : 1);
+    long pairs = SHARE_OF(domain->pairs) * (factor ? strtol(factor, NULL, 10) : 1);
     long wider = 0;
     uint64_t seed = 1;
     for (long done = 0; done < pairs;) {

@@ -7,7 +7,7 @@
 #include "support/unit.h"
 
 enum {
-    ROUNDS = 400,
+    ROUNDS = SHARE_OF(400),
     RULE_COUNT = 24,
     QUERY_COUNT = 150,
 };
@@ -179,19 +179,19 @@ static void order_never_matters(void **state)
 static void deleting_an_allow_never_widens(void **state)
 {
     (void)state;
-    assert_true(count_narrowings(delete_allow) > 100);
+    assert_true(count_narrowings(delete_allow) > ROUNDS / 4);
 }
 
 static void adding_a_deny_never_widens(void **state)
 {
     (void)state;
-    assert_true(count_narrowings(add_deny) > 100);
+    assert_true(count_narrowings(add_deny) > ROUNDS / 4);
 }
 
 static void adding_a_ceiling_never_widens(void **state)
 {
     (void)state;
-    assert_true(count_narrowings(add_ceiling) > 100);
+    assert_true(count_narrowings(add_ceiling) > ROUNDS / 4);
 }
 
 static void the_effective_decision_is_the_stricter_one(void **state)
@@ -226,7 +226,7 @@ static void the_effective_decision_is_the_stricter_one(void **state)
             composed_release(&alone[i]);
     }
     for (size_t kind = 0; kind < COUNT_OF(kinds); kind++)
-        if (allowed[kind] < 50 || cut[kind] < 50)
+        if (allowed[kind] < ROUNDS / 8 || cut[kind] < ROUNDS / 8)
             fail_msg("%s: only %zu allowed, and %zu cut", kinds[kind], allowed[kind], cut[kind]);
 }
 
