@@ -37,7 +37,7 @@ struct backend {
     pid_t (*fork_init)(int *process, struct error *error);
     /* In that child, before it executes wardcell-init. The ids are the launcher's effective ones. A failure
      * leaves its cause in errno. */
-    enum status (*prepare_init)(uid_t user, gid_t group, struct error *error);
+    enum status (*prepare_init)(uid_t user, gid_t group, bool has_gateway, struct error *error);
     /* Adds the likely cause and the fix to `error`, after a stage of init's failed with errno `cause`. */
     enum status (*diagnose)(int cause, struct error *error);
 };

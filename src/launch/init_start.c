@@ -50,7 +50,8 @@ enum status init_start(const struct backend *backend, const char *program, struc
         return pid < 0 ? error->status : STATUS_OK;
 
     struct init_report report = {.kind = INIT_FAILED};
-    if (!backend->prepare_init || backend->prepare_init(user, group, &report.error) == STATUS_OK)
+    if (!backend->prepare_init ||
+        backend->prepare_init(user, group, plan->connect_requests >= 0, &report.error) == STATUS_OK)
         execute(program, file, &transfer.descriptors, &report.error);
     report.value = errno;
     /* Without the report, the launcher still learns that init has died. */

@@ -12,6 +12,19 @@ enum {
     ACCEPT_MILLISECONDS = 2000
 };
 
+const struct address any_ipv6 = {{0}};
+const struct address any_ipv4 = {{[10] = 0xff, 0xff}};
+
+struct connect_request connect_request_for(int socket, const union socket_address *dialled)
+{
+    struct connect_request request = {.address = socket_address_host(dialled),
+                                      .port = socket_address_port(dialled),
+                                      .blocking = !(fcntl(socket, F_GETFL) & O_NONBLOCK)};
+    if (same_address(&request.address, &any_ipv4) || same_address(&request.address, &any_ipv6))
+        request.address = localhost_addresses[address_is_ipv4(&request.address) ? 0 : 1];
+    return request;
+}
+
 /* Returns 0 or an errno. */
 static int ask_gateway(const struct gateway_client *client, const struct connect_request *request,
                        int *reply_channel)

@@ -15,6 +15,7 @@
 
 #include "backend/backend.h"
 #include "backend/namespaces/diagnose.h"
+#include "backend/namespaces/routes.h"
 #include "base/cleanup.h"
 #include "kernel/identity.h"
 
@@ -61,7 +62,7 @@ static bool keep_capabilities_over_exec(void)
 
 /* One id is mapped, to itself, so the sandbox can act as nobody else. The kernel lets an ordinary user map a
  * group only once setgroups is denied, which also keeps a group that bars access from being dropped. */
-static enum status prepare_init(uid_t user, gid_t group, struct error *error)
+static enum status prepare_init(uid_t user, gid_t group, bool has_gateway, struct error *error)
 {
     if (!identity_keep(user, group))
         return error_system(error, "cannot write the sandbox's uid_map and gid_map in /proc");
@@ -70,6 +71,8 @@ static enum status prepare_init(uid_t user, gid_t group, struct error *error)
         return error_system(error, "cannot keep the sandbox's mounts from the host");
     if (!raise_loopback())
         return error_system(error, "cannot bring up the sandbox's loopback");
+    if (has_gateway)
+        TRY(routes_install(error));
     /* Init builds the view with them, and drops them before it starts the command. */
     if (!keep_capabilities_over_exec())
         return error_system(error, "cannot pass the namespaces' capabilities to " INIT_PROGRAM);
@@ -89,7 +92,7 @@ static bool is_in_doubt(void)
 
 static enum status try_inside(uid_t user, gid_t group, struct error *error)
 {
-    TRY(prepare_init(user, group, error));
+    TRY(prepare_init(user, group, false, error));
     if (mount("proc", "/proc", "proc", MS_RDONLY | MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) < 0)
         return error_system(error, "cannot mount a /proc for the sandbox");
     return error->status = STATUS_OK;

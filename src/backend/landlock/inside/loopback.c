@@ -5,7 +5,6 @@
  * to the gateway, and never to the address that was dialled. */
 #include "backend/landlock/inside/loopback.h"
 
-#include <fcntl.h>
 #include <stdatomic.h>
 #include <stddef.h>
 #include <stdio.h>
@@ -29,9 +28,6 @@ enum own_address {
 enum {
     MAX_ATTEMPTS = 64
 };
-
-static const struct address any_ipv6 = {{0}};
-static const struct address any_ipv4 = {{[10] = 0xff, 0xff}};
 
 static struct {
     struct address first;
@@ -148,11 +144,7 @@ static int place_connect(void *state, int socket, struct sockaddr *given, sockle
     int failure = read_address(socket, given, length, &dialled);
     if (failure)
         return failure;
-    struct connect_request request = {.address = socket_address_host(&dialled),
-                                      .port = socket_address_port(&dialled),
-                                      .blocking = !(fcntl(socket, F_GETFL) & O_NONBLOCK)};
-    if (is_any(&request.address))
-        request.address = localhost_addresses[address_is_ipv4(&request.address) ? 0 : 1];
+    struct connect_request request = connect_request_for(socket, &dialled);
     bool is_lookup = same_address(&request.address, &sandbox_address) && request.port == DNS_PORT;
     bool may_stay = !is_lookup && is_local(&request.address);
     enum own_address which;

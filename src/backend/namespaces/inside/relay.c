@@ -6,12 +6,10 @@
  * command could never bind, and the accepted end goes to the gateway. */
 #include "backend/namespaces/inside/relay.h"
 
-#include <fcntl.h>
 #include <netinet/tcp.h>
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "backend/namespaces/inside/routes.h"
 #include "base/cleanup.h"
 #include "kernel/channel.h"
 #include "protocol/connect_request.h"
@@ -30,9 +28,6 @@ struct relay {
     /* For getpeername: a socket's cookie in the upper 48 bits, and the port that it dialled. */
     _Atomic uint64_t dialled[REMEMBERED_PORTS];
 };
-
-static const struct address any_ipv6 = {{0}};
-static const struct address any_ipv4 = {{[10] = 0xff, 0xff}};
 
 /* 0 on failure, which the kernel never gives out. */
 static uint64_t cookie_of(int socket, int name)
@@ -53,7 +48,6 @@ static enum status send_dns_socket(int requests, struct error *error)
 
 enum status relay_open(int requests, struct relay **relay, struct error *error)
 {
-    TRY(routes_install(error));
     TRY(send_dns_socket(requests, error));
     AUTO_CLOSE int listener = tcp_listen(&any_ipv6, RELAY_PORT);
     if (listener < 0 && means_no_ipv6(errno))
@@ -97,12 +91,7 @@ int relay_connect(struct relay *relay, int socket, const struct sockaddr *addres
     union socket_address target;
     if (!socket_address_copy(address, length, &target) || !is_unconnected_tcp(socket))
         return 0;
-    int flags = fcntl(socket, F_GETFL);
-    struct connect_request request = {.address = socket_address_host(&target),
-                                      .port = socket_address_port(&target),
-                                      .blocking = !(flags & O_NONBLOCK)};
-    if (same_address(&request.address, &any_ipv4) || same_address(&request.address, &any_ipv6))
-        request.address = localhost_addresses[address_is_ipv4(&request.address) ? 0 : 1];
+    struct connect_request request = connect_request_for(socket, &target);
     int inside = request.port == 0 ? 1 : stays_inside(&request);
     if (inside != 0)
         return inside < 0 ? errno : 0;
