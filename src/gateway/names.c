@@ -7,13 +7,12 @@
 #include <string.h>
 
 #include "base/cursor.h"
+#include "protocol/stated_names.h"
 
 enum {
     PREFIX_SIZE = 12
 };
 
-/* 198.18.1.0. The range is set aside for benchmarks (RFC 2544), so no public server is there. */
-static const uint32_t first_number = 198U << 24 | 18 << 16 | 1 << 8;
 static const uint8_t ipv4_prefix[PREFIX_SIZE] = {[10] = 0xff, 0xff};
 static const uint8_t ipv6_prefix[PREFIX_SIZE] = {0xfd, 'w', 'c', 'e', 'l', 'l'};
 
@@ -48,7 +47,7 @@ static const struct known_name *find_or_add(struct names *names, const char *nam
         names->by_number.count < MAX_NAMES ? ARENA_NEW(&names->arena, struct known_name) : NULL;
     if (!entry)
         return NULL;
-    *entry = (struct known_name){arena_copy(&names->arena, name), first_number + names->by_number.count};
+    *entry = (struct known_name){arena_copy(&names->arena, name), FIRST_NAME_NUMBER + names->by_number.count};
     if (!entry->name || !LIST_APPEND(&names->arena, &names->by_number, entry->name) ||
         !tsearch(entry, &names->by_name, compare_entries))
         return NULL;
@@ -72,6 +71,6 @@ const char *names_find(const struct names *names, const struct address *address)
         return NULL;
     struct cursor number = cursor_over(address->bytes + PREFIX_SIZE, 4);
     /* An address below the first wraps round, and so is past the end too. */
-    uint32_t index = cursor_integer(&number, 4) - first_number;
+    uint32_t index = cursor_integer(&number, 4) - FIRST_NAME_NUMBER;
     return index < names->by_number.count ? names->by_number.items[index] : NULL;
 }

@@ -5,6 +5,19 @@
 #include "gateway/grants.h"
 #include "gateway/resolver.h"
 #include "gateway/startup.h"
+#include "protocol/stated_names.h"
+
+static enum status number_stated_names(struct service *service, struct arena *arena, struct error *error)
+{
+    struct strings names = {0};
+    struct address address;
+    if (!stated_names_find(service->gateway.sandbox, arena, &names))
+        return error_no_memory(error);
+    FOR_EACH(name, &names)
+        if (!names_address(&service->names, *name, false, &address))
+            return error_no_memory(error);
+    return STATUS_OK;
+}
 
 /* What needs a right that confinement takes comes before it: the authority's key, which lies outside the one
  * readable directory, and the limit on descriptors. Threads come after it, so that they are bound too. */
@@ -15,6 +28,7 @@ enum status serve(struct error *error)
     static struct startup startup;
     static struct service service = {.tunnels.loop = &service.loop};
     TRY(startup_read(&arena, &startup, &service.gateway, error));
+    TRY(number_stated_names(&service, &arena, error));
     TRY(proxies_read(service.gateway.secrets, &arena, &service.proxies, error));
     if (*startup.trust_directory)
         TRY(trust_files_open(startup.trust_directory, &arena, &service.trust, error));

@@ -38,6 +38,9 @@ long handle_execute(struct call *call)
         struct record record = judge(call, QUERY_READ, location.path);
         if (is_forbidden(&record))
             return refuse(call, &record);
+        /* The kernel would execute the host's file of that name. */
+        if (location.is_redirected)
+            return -ENOENT;
         bool is_absent = place_is_absent(call->guard, &record);
         location_conclude(call, &location, &record, is_absent ? -EACCES : 0);
         if (is_absent)

@@ -2,7 +2,9 @@
  * the command to the granted names in it, by two invariants:
  *
  * - A held directory is used for one component at a time, and only for one that the policy lets be written.
- * - The command never gets a descriptor for a directory in there, from which `..` would lead to the rest. */
+ * - The command never gets a descriptor for a directory in there, from which `..` would lead to the rest.
+ *
+ * Without a view the command can name the rest anyway, and shared_host/places.c has it refused. */
 #include "guard/granted_names.h"
 
 #include <fcntl.h>
@@ -10,6 +12,7 @@
 
 #include "base/path.h"
 #include "guard/procfs.h"
+#include "guard/shared_host/places.h"
 #include "kernel/open.h"
 #include "repository/roles.h"
 
@@ -75,8 +78,7 @@ static const struct name_grant *find_grant(const char *path)
     return NULL;
 }
 
-/* Also a file directly in a directory that has such a name. */
-static bool is_granted_name(const char *path)
+bool is_granted_name(const char *path)
 {
     return find_grant(path) != NULL;
 }
@@ -129,6 +131,9 @@ int granted_names_enter(const struct call *call, int *place, bool *is_held, char
     int failure = length > NAME_MAX ? -ENAMETOOLONG : descriptor_locate(call->guard, *place, directory);
     if (failure || !directory[0])
         return failure ? failure : -ENOTDIR;
+    if (private_root(directory) &&
+        snprintf(directory, sizeof directory, "%s", POLICY_PATH(directory)) >= PATH_MAX)
+        return -ENAMETOOLONG;
     *(char *)mempcpy(stpcpy(stpcpy(path, directory), "/"), *rest, length) = '\0';
     path_normalise(path);
     const struct name_grant *grant = find_grant(path);

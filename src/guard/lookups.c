@@ -1,6 +1,7 @@
 /* stat, access and readlink. The kernel answers these from the view, which is safe whatever the caller
  * changes meanwhile. The guard answers only where an open would give another file than the view has. */
 #include <fcntl.h>
+#include <string.h>
 #include <sys/sysmacros.h>
 
 #include "guard/blank.h"
@@ -8,6 +9,7 @@
 #include "guard/granted_names.h"
 #include "guard/handlers.h"
 #include "guard/judge.h"
+#include "guard/shared_host/places.h"
 
 struct found {
     int file;
@@ -31,18 +33,27 @@ static void record_lookup(const struct call *call)
     }
 }
 
+static bool is_redirected(const struct guard *guard, const char *path)
+{
+    char real[PATH_MAX];
+    stpcpy(real, path);
+    return place_redirect(guard, real, sizeof real) < 0 || strcmp(real, path) != 0;
+}
+
 /* Returns whether the path may be one for the guard, after resolving it. */
 static bool resolve_if_notable(struct call *call, bool follows, struct location *location, int *failure)
 {
     const struct guard_scope *scope = &call->guard->setup.scope;
     char path[PATH_MAX];
     if ((!scope->names && !scope->blanks) ||
-        caller_read_string(call, call->paths[0].address, path, sizeof path) <= 0 ||
-        (!may_reach_granted_name(path) && !blank_is_mentioned(path)))
+        caller_read_string(call, call->paths[0].address, path, sizeof path) <= 0)
+        return false;
+    if (!is_redirected(call->guard, path) && !may_reach_granted_name(path) && !blank_is_mentioned(path))
         return false;
     call->only_observed = true;
     *failure = resolve_string(call, call->paths[0].directory, path, follows ? REACH_FILE : REACH_LINK,
                               QUERY_READ, location);
+    location->left_view |= location->is_redirected;
     return true;
 }
 

@@ -326,6 +326,7 @@ static int walk_from(const struct call *call, int start, const char *path, enum 
     int failure = place_redirect(call->guard, location->text, sizeof location->text);
     if (failure)
         return failure;
+    location->is_redirected = strcmp(location->text, path) != 0;
     struct walk walk = {.call = call,
                         .location = location,
                         .reach = reach,

@@ -18,6 +18,7 @@ struct location {
     bool through_proc;
     bool is_held;                  /* `directory` is the host's, held for a granted name */
     bool left_view;                /* the way led through such a directory */
+    bool is_redirected;            /* the kernel would take the caller's path elsewhere */
     const struct rule *blank_link; /* blanks the name of a link on the way; or NULL */
     char path[2 * PATH_MAX];
     char named[PATH_MAX];    /* at RECORD_ALL, the path before its first link was followed; or empty */
@@ -28,7 +29,7 @@ struct location {
 #define LOCATION(variable)                                                                                   \
     CLEANUP(location_release) struct location variable;                                                      \
     (variable).directory = (variable).file = -1;                                                             \
-    (variable).is_held = (variable).left_view = false;                                                       \
+    (variable).is_held = (variable).left_view = (variable).is_redirected = false;                            \
     (variable).blank_link = NULL;                                                                            \
     (variable).named[0] = '\0'
 

@@ -76,7 +76,8 @@ int admit_name_beside(const struct call *call, const struct record *record)
 {
     struct stat status;
     if (!call->creates || !is_temporary(record) ||
-        !is_beside_workspace(call->guard->setup.paths, record->target) || lstat(record->target, &status) == 0)
+        !is_beside_workspace(call->guard->setup.paths, POLICY_PATH(record->target)) ||
+        lstat(record->target, &status) == 0)
         return 0;
     const char *name = strrchr(record->target, '/') + 1;
     if (opens_temporary_file(call, record) || ends_with_process(call, name) ||

@@ -40,22 +40,24 @@ static bool is_asked_for(const struct launch_options *options, const char *varia
     return false;
 }
 
-/* A file that the view holds as text cannot be executed, so the script is kept in the state directory. */
+/* A file that the view holds as text cannot be executed, so the script is kept in the state directory.
+ * Codex ignores a bwrap under /tmp, so it has a directory there that the PATH can name where nothing is
+ * mounted. */
 static enum status provide_bwrap(const struct launch_options *options, struct arena *arena,
                                  struct strings *variables, struct provided_files *files, struct error *error)
 {
     const char *state = options->state_directory;
     if (!state)
         return error_set(error, STATUS_INVALID, "there is no state directory for Codex's bwrap: set HOME");
-    struct provided_file file = {PROGRAM_DIRECTORY "/bwrap",
-                                 .host_path = path_join(arena, state, "codex-bwrap")};
-    if (!file.host_path || !LIST_APPEND(arena, files, file))
+    struct provided_file directory = {PROGRAM_DIRECTORY, .host_path = path_join(arena, state, "codex-bin")};
+    const char *script = directory.host_path ? path_join(arena, directory.host_path, "bwrap") : NULL;
+    if (!script || !LIST_APPEND(arena, files, directory))
         return error_no_memory(error);
     AUTO_TEXT struct text kept = {0};
-    TRY(file_read(file.host_path, PATH_MAX, &kept, &(bool){false}, error));
+    TRY(file_read(script, PATH_MAX, &kept, &(bool){false}, error));
     if (strcmp(text_string(&kept), codex_bwrap) != 0) {
-        TRY(file_make_directories(state, 0700, error));
-        TRY(file_replace(file.host_path, codex_bwrap, strlen(codex_bwrap), 0700, error));
+        TRY(file_make_directories(directory.host_path, 0700, error));
+        TRY(file_replace(script, codex_bwrap, strlen(codex_bwrap), 0700, error));
     }
     FOR_EACH(entry, variables)
         if (*entry && string_starts_with(*entry, "PATH=") &&

@@ -326,6 +326,7 @@ static enum status add_provided(struct planner *planner, const struct provided_f
         TRY(walk(&planner->walker, file->host_path, &source, error));
         step.kind = source.type == S_IFCHR ? STEP_DEVICE : STEP_HOST;
         step.source = source.real;
+        step.is_directory = source.type == S_IFDIR;
     }
     return add(planner, step, error);
 }

@@ -106,12 +106,6 @@ def test_what_is_moved_into_scratch_is_kept(box):
     assert sorted(kept) == ["1", "2"]
 
 
-@only_landlock
-def test_names_granted_by_a_pattern_are_refused(box):
-    result = box.run("true", options=box.policy('fs { allow_write "~/.tool.json*" }'))
-    assert result.returncode == 125 and ".tool.json*" in result.stderr, result
-
-
 @on_both
 @pytest.mark.every_setup
 def test_nothing_outside_the_grants_is_read_or_changed(box):

@@ -129,6 +129,32 @@ static enum status lead_to(struct holders *holders, const struct step *step, str
     return cite_private_rule(plan, step, error);
 }
 
+/* Programs that search the PATH themselves would find what has no grant, and then fail to execute it. */
+static enum status hide_programs(struct holders *holders, const char *directory, struct error *error)
+{
+    const struct backend_plan *plan = holders->plan;
+    struct located_answer answer;
+    if (directory[0] != '/' || view_is_own(directory))
+        return STATUS_OK;
+    TRY(locate_decide(plan->located, QUERY_READ, directory, plan->arena, &answer, error));
+    if (answer.decision.verdict != VERDICT_DENY || !answer.real[1] || access(answer.real, F_OK) < 0)
+        return STATUS_OK;
+    if (!LIST_APPEND(plan->arena, &holders->searched, (struct searched_directory){directory, answer.real}))
+        return error_no_memory(error);
+    return holder_of(holders, answer.real) ? STATUS_OK : add_stand_in(holders, answer.real, false, error);
+}
+
+static enum status choose_for_path(struct holders *holders, struct error *error)
+{
+    const char *path = environment_value((char *const *)holders->plan->variables->items, "PATH");
+    char *rest = arena_copy(holders->plan->arena, path ? path : "");
+    if (!rest)
+        return error_no_memory(error);
+    while (rest)
+        TRY(hide_programs(holders, strsep(&rest, ":"), error));
+    return STATUS_OK;
+}
+
 enum status holders_choose(struct holders *holders, struct error *error)
 {
     const struct backend_plan *plan = holders->plan;
@@ -144,5 +170,5 @@ enum status holders_choose(struct holders *holders, struct error *error)
         const char *directory = path_parent(plan->arena, step->path);
         TRY(directory ? add_stand_in(holders, directory, true, error) : error_no_memory(error));
     }
-    return STATUS_OK;
+    return choose_for_path(holders, error);
 }

@@ -11,9 +11,18 @@ static inline bool step_is_private(const struct step *step)
     return step->kind == STEP_SCRATCH || step->kind == STEP_CACHE;
 }
 
+/* A directory on the PATH that has no grant. */
+struct searched_directory {
+    const char *written;
+    const char *real;
+};
+
 struct holders {
     const struct backend_plan *plan;
     struct view stand_ins; /* their sources are NULL until they have been made */
+    struct {
+        LIST_OF(struct searched_directory);
+    } searched;
 };
 
 /* Chooses the stand-ins. Refuses a private directory that no variable could lead to. */

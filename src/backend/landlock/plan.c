@@ -9,7 +9,7 @@
 #include "host/cite.h"
 #include "kernel/file.h"
 #include "policy/path_context.h"
-#include "protocol/granted_names.h"
+#include "protocol/stated_names.h"
 
 static const bool enforced_rules[RULE_KIND_COUNT] = {
     [RULE_ALLOW_READ] = true,     [RULE_ALLOW_WRITE] = true,  [RULE_DENY_READ] = true,
@@ -67,15 +67,32 @@ static enum status check_yama(struct error *error)
                      "forbids: set kernel.yama.ptrace_scope=1 with sysctl, on the container's host");
 }
 
+/* musl cannot look a name up without UDP, and static programs such as Codex are built with it. */
+static enum status list_names(const struct backend_plan *plan, struct step *hosts, struct error *error)
+{
+    struct strings names = {0};
+    AUTO_TEXT struct text content = {0};
+    if (!stated_names_find(path_context_sandbox(plan->located->context), plan->arena, &names))
+        return error_no_memory(error);
+    text_append_bytes(&content, hosts->content, hosts->length);
+    stated_names_format(&names, &content);
+    TRY(text_status(&content, error));
+    hosts->content = arena_copy_bytes(plan->arena, content.data, content.length);
+    hosts->length = content.length;
+    return hosts->content ? STATUS_OK : error_no_memory(error);
+}
+
 enum status landlock_adapt_plan(const struct backend_plan *plan, struct error *error)
 {
     const struct path_context *paths = plan->located->context;
     TRY(check_rules(path_context_sandbox(paths), error));
-    FOR_EACH(path, path_context_paths(paths))
-        if (plan->scope->names && grants_names(path))
-            return refuse(path->rule, error);
     FOR_EACH(step, plan->view) {
         TRY(check_step(step, error));
+        if (step->kind == STEP_FILE && strcmp(step->path, "/etc/hosts") == 0)
+            TRY(list_names(plan, step, error));
+        /* With this, absolute paths lead to the private directories too. Agents and toolchains need that, and
+         * have caches. Other runs are spared the cost of a guarded access() and readlink(). */
+        plan->scope->names |= step->is_listed || step->kind == STEP_CACHE;
         /* A view shows such a directory entry by entry, to make room for a mount. */
         if (step->kind == STEP_EMPTY && decide_path(paths, QUERY_READ, step->path).reason == REASON_GRANTED &&
             access(step->path, F_OK) == 0)

@@ -23,16 +23,29 @@ static const struct step *deepest_step(const struct view *view, const char *text
     return deepest;
 }
 
-/* Where a directory of the policy's really is, if it is private or a stand-in. */
+/* Where a directory of the policy's really is, if it is private, provided or a stand-in. */
 static const char *source_of(const struct holders *holders, const char *path)
 {
     FOR_EACH(step, holders->plan->view)
-        if (step_is_private(step) && strcmp(step->path, path) == 0)
+        if ((step_is_private(step) || (step->replaces && step->is_directory)) &&
+            strcmp(step->path, path) == 0)
             return step->source;
     FOR_EACH(step, &holders->stand_ins)
         if (strcmp(step->path, path) == 0)
             return step->source;
     return NULL;
+}
+
+/* Returns false if the path has not moved. */
+static bool append_real_place(const struct holders *holders, const char *path, struct text *value)
+{
+    const char *source = source_of(holders, path);
+    const struct step *holder = holder_of(holders, path);
+    if (source)
+        text_append(value, source);
+    else if (holder)
+        text_format(value, "%s/%s", holder->source, path_below(holder, path));
+    return source || holder;
 }
 
 /* The length of the path that `text` starts with, if that is a directory above a private one; otherwise 0. */
@@ -63,13 +76,16 @@ static size_t append_moved(const struct holders *holders, const char *text, stru
     if (length == 0 || length >= sizeof path)
         return 0;
     *(char *)mempcpy(path, text, length) = '\0';
-    const char *source = source_of(holders, path);
-    const struct step *holder = holder_of(holders, path);
-    if (source)
-        text_append(value, source);
-    else if (holder)
-        text_format(value, "%s/%s", holder->source, path_below(holder, path));
-    return source || holder ? length : 0;
+    return append_real_place(holders, path, value) ? length : 0;
+}
+
+static size_t append_searched(const struct holders *holders, const char *text, struct text *value)
+{
+    size_t length = strcspn(text, ":");
+    FOR_EACH(directory, &holders->searched)
+        if (strlen(directory->written) == length && strncmp(directory->written, text, length) == 0)
+            return append_real_place(holders, directory->real, value) ? length : 0;
+    return 0;
 }
 
 static const char *relocate(const struct holders *holders, const char *variable)
@@ -86,7 +102,10 @@ static const char *relocate(const struct holders *holders, const char *variable)
     AUTO_TEXT struct text value = {0};
     for (const char *next = variable; *next;) {
         bool starts_path = *next == '/' && next > variable && strchr(SEPARATORS, next[-1]);
-        size_t replaced = starts_path ? append_moved(holders, next, &value) : 0;
+        size_t replaced =
+            starts_path && string_starts_with(variable, "PATH=") ? append_searched(holders, next, &value) : 0;
+        if (starts_path && !replaced)
+            replaced = append_moved(holders, next, &value);
         if (!replaced)
             text_append_bytes(&value, next++, 1);
         next += replaced;

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/path.h"
+#include "guard/granted_names.h"
 #include "guard/shared_host/terminals.h"
 #include "protocol/view.h"
 
@@ -23,7 +24,9 @@ struct granted_file {
 static struct {
     const struct view *view; /* NULL where it has been built */
     struct arena arena;
-    struct view moved; /* the steps whose source is not their path */
+    struct view moved;   /* the steps whose source is not their path */
+    struct view mounts;  /* what a view would mount in private directories */
+    struct strings held; /* the directories of granted names */
     struct {
         LIST_OF(struct granted_file);
     } granted;
@@ -31,10 +34,24 @@ static struct {
     size_t output_count;
 } places;
 
+static bool is_private(const struct step *step)
+{
+    return step->kind == STEP_SCRATCH || step->kind == STEP_CACHE;
+}
+
+static bool is_mount_in_private(const struct step *step)
+{
+    if (step->kind == STEP_DIRECTORY || step->kind == STEP_LINK || (step->kind == STEP_EMPTY && step->source))
+        return false;
+    FOR_EACH(above, &places.moved)
+        if (is_private(above) && path_covers(above->path, step->path) && strcmp(above->path, step->path) != 0)
+            return true;
+    return false;
+}
+
 static bool is_granted(const struct step *step)
 {
-    return step->kind == STEP_HOST || step->kind == STEP_CACHE || step->kind == STEP_SCRATCH ||
-           step->kind == STEP_DEV || step->kind == STEP_PTS;
+    return step->kind == STEP_HOST || is_private(step) || step->kind == STEP_DEV || step->kind == STEP_PTS;
 }
 
 static bool remember_grant(const struct step *step)
@@ -55,7 +72,12 @@ bool places_start(const struct guard_setup *setup)
             !LIST_APPEND(&places.arena, &places.moved, *step))
             return false;
     FOR_EACH(step, places.view)
-        if (is_granted(step) && !remember_grant(step))
+        if ((is_granted(step) && !remember_grant(step)) ||
+            (is_mount_in_private(step) && !LIST_APPEND(&places.arena, &places.mounts, *step)))
+            return false;
+    places.held = setup->names.directories;
+    FOR_EACH(directory, &places.held)
+        if (!remember_grant(&(struct step){STEP_HOST, *directory, .writable = true}))
             return false;
     for (int stream = 0; stream <= STDERR_FILENO; stream++) {
         if (fstat(stream, &places.outputs[places.output_count]) == 0 &&
@@ -120,20 +142,32 @@ static bool lies_in_granted_file(enum query_kind kind, const char *path)
     return false;
 }
 
-static bool landlock_allows(enum query_kind kind, const char *path)
+static bool is_held(const char *path)
+{
+    FOR_EACH(directory, &places.held)
+        if (path_covers(*directory, path))
+            return true;
+    return false;
+}
+
+static bool step_allows(enum query_kind kind, const char *path)
 {
     FOR_EACH(step, places.view)
         if (is_granted(step) && (kind == QUERY_READ || step->writable) &&
             path_covers(step->source ? step->source : step->path, path))
             return true;
-    return lies_in_granted_file(kind, path);
+    return false;
+}
+
+static bool landlock_allows(enum query_kind kind, const char *path)
+{
+    return step_allows(kind, path) || is_held(path) || lies_in_granted_file(kind, path);
 }
 
 bool place_leads_to_private(const char *path)
 {
     FOR_EACH(step, &places.moved)
-        if ((step->kind == STEP_SCRATCH || step->kind == STEP_CACHE) &&
-            (path_covers(path, step->path) || path_covers(path, step->source)))
+        if (is_private(step) && (path_covers(path, step->path) || path_covers(path, step->source)))
             return true;
     return false;
 }
@@ -147,12 +181,43 @@ static bool is_covered(const struct record *record)
             (path_covers(SHARED_MEMORY, record->target) || terminal_is_foreign(record->target)));
 }
 
-static bool is_private_directory(const char *named)
+/* Whether a view would refuse this change in a private directory, for a mount that it has there. Here a link
+ * stands for the mount, and what replaced it would be kept in the wrong place. */
+static bool changes_mount(const struct step *mount, const struct record *record)
 {
-    FOR_EACH(step, &places.moved)
-        if ((step->kind == STEP_SCRATCH || step->kind == STEP_CACHE) && strcmp(step->path, named) == 0)
-            return true;
-    return false;
+    return record->kind == QUERY_WRITE && (record->changes_directory || mount->kind == STEP_EMPTY);
+}
+
+static const struct step *mount_below(const struct step *holder, const char *named)
+{
+    const struct step *deepest = NULL;
+    FOR_EACH(step, &places.mounts)
+        if (path_covers(step->path, named) && path_covers(holder->path, step->path))
+            deepest = step;
+    return deepest && (strcmp(deepest->path, holder->path) != 0 || strcmp(named, holder->path) == 0) ? deepest
+                                                                                                     : NULL;
+}
+
+static void deny(struct record *record)
+{
+    if (record->decision.verdict != VERDICT_DENY)
+        record->decision = (struct decision){.reason = REASON_NO_GRANT};
+}
+
+/* A grant of what the host lacks has no mount, so that name is the private directory's like any other. */
+static void decide_in_private(const struct step *holder, const char *named, struct record *record)
+{
+    const struct step *mount = mount_below(holder, named);
+    if (mount && changes_mount(mount, record))
+        deny(record);
+    record->is_exposed = mount && record->kind == QUERY_WRITE && record->decision.verdict == VERDICT_DENY;
+}
+
+/* Only the guard's Landlock rules reach such a file, and it serves less than a pattern matches. */
+static bool is_beyond_granted_names(const struct record *record)
+{
+    return record->decision.reason == REASON_GRANTED && is_held(record->target) &&
+           !is_granted_name(record->target) && !step_allows(record->kind, record->target);
 }
 
 void place_decide(const struct guard *guard, struct record *record)
@@ -162,14 +227,16 @@ void place_decide(const struct guard *guard, struct record *record)
     record->decision = decide_path(guard->setup.paths, record->kind, named);
     if (!places.view || (record->kind != QUERY_READ && record->kind != QUERY_WRITE))
         return;
-    /* In a private directory a link stands for each mount. What replaced it would be kept in the wrong place.
-     */
-    bool is_moved = named != record->target;
-    if (is_moved ? record->changes_directory &&
-                       (record->decision.reason == REASON_GRANTED ||
-                        (record->decision.reason == REASON_PRIVATE && is_private_directory(named)))
-                 : is_covered(record))
-        record->decision = (struct decision){.reason = REASON_NO_GRANT};
+    const struct step *holder = named == buffer ? step_holding(record->target) : NULL;
+    if (holder && is_private(holder)) {
+        decide_in_private(holder, named, record);
+        return;
+    }
+    /* Stand-ins and provided files are for reading, whatever the policy says of their names. */
+    if (holder && record->kind == QUERY_READ)
+        return;
+    if (holder ? record->changes_directory : is_covered(record) || is_beyond_granted_names(record))
+        deny(record);
     record->is_exposed =
         record->decision.verdict == VERDICT_DENY && landlock_allows(record->kind, record->target);
 }
@@ -180,13 +247,35 @@ bool place_is_absent(const struct guard *guard, const struct record *record)
            !step_holding(record->target);
 }
 
+/* Whether a path in the host's directory that `step` covers must keep its meaning: it is, lies in or leads to
+ * a grant, or one of the run's own directories. */
+static bool stays_with_host(const struct step *step, const char *written)
+{
+    char path[PATH_MAX];
+    if (snprintf(path, sizeof path, "%s", written) >= PATH_MAX)
+        return true;
+    path_normalise(path);
+    if (!path_covers(step->path, path) || strcmp(step->path, path) == 0)
+        return !path_covers(step->path, path);
+    FOR_EACH(other, &places.moved)
+        if (path_covers(other->source, path) || path_covers(path, other->source))
+            return true;
+    const struct step *mount = mount_below(step, path);
+    FOR_EACH(below, &places.mounts)
+        if (!is_private(below) && path_covers(path, below->path))
+            return true;
+    return mount && !is_private(mount);
+}
+
 static bool is_redirected(const struct guard *guard, const struct step *step, const char *path)
 {
     if (!path_covers(step->path, path))
         return false;
-    /* A grant may lie in shared memory. */
-    if (strcmp(step->path, SHARED_MEMORY) == 0)
-        return decide_path(guard->setup.paths, QUERY_READ, path).reason == REASON_BUILT_IN;
+    /* Unless lookups are answered too, a file that was written under such a name would seem to be missing.
+     * shm_open() makes none. */
+    if (is_private(step))
+        return (guard->setup.scope.names || strcmp(step->path, SHARED_MEMORY) == 0) &&
+               !stays_with_host(step, path);
     /* Such a stand-in serves only for a listing: its links lead back to the host's entries. */
     const char *rest = path + strlen(step->path);
     if (step->is_directory && strcmp(step->path, OWN_DIRECTORY) != 0 && rest[strspn(rest, "/")])

@@ -47,18 +47,46 @@ static bool grant_step(const struct landlock *landlock, const struct step *step)
     }
 }
 
+static enum status grant_view(const struct init_plan *plan, struct landlock *landlock, struct error *error)
+{
+    TRY(landlock_begin(plan->landlock_abi, false, landlock, error));
+    TRY(landlock_grant_streams(landlock, error));
+    FOR_EACH(step, &plan->view)
+        if (!grant_step(landlock, step))
+            return error_system(error, "cannot grant %s", step->path);
+    return STATUS_OK;
+}
+
+/* The guard gets rules of its own, with the whole directory of each granted name. The command's stay narrow.
+ */
+static enum status hold_directories(const struct init_plan *plan, struct landlock *landlock,
+                                    struct confinement *confinement, struct error *error)
+{
+    const struct strings *directories = &plan->names.directories;
+    struct held_directory *held = calloc(directories->count, sizeof *held);
+    if (!(confinement->held = held))
+        return error_no_memory(error);
+    TRY(grant_view(plan, landlock, error));
+    FOR_EACH(directory, directories) {
+        int real = open_without_links(AT_FDCWD, *directory, O_PATH | O_DIRECTORY, 0);
+        if (real < 0 || !landlock_grant(landlock, real, true, LANDLOCK_WRITE))
+            return error_system(error, "cannot grant the names in %s", *directory);
+        *held++ = (struct held_directory){real, .listings = -1, .shown_listings = -1};
+    }
+    return STATUS_OK;
+}
+
 static enum status confine(const struct init_plan *plan, struct confinement *confinement, struct error *error)
 {
-    struct landlock *landlock = &confinement->landlock;
     /* If init's parent is killed, init must live on to end the rest. */
     if (prctl(PR_SET_PDEATHSIG, 0, 0, 0, 0) < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) < 0)
         return error_system(error, "cannot adopt the sandbox's processes");
     TRY(loopback_open(plan->connect_requests, &confinement->network, error));
-    TRY(landlock_begin(plan->landlock_abi, false, landlock, error));
-    TRY(landlock_grant_streams(landlock, error));
+    TRY(grant_view(plan, &confinement->landlock, error));
+    struct landlock own = confinement->landlock;
+    if (plan->names.directories.count > 0)
+        TRY(hold_directories(plan, &own, confinement, error));
     FOR_EACH(step, &plan->view) {
-        if (!grant_step(landlock, step))
-            return error_system(error, "cannot grant %s", step->path);
         if (step->kind == STEP_FILE && strcmp(step->path, JOURNAL_DENIALS_PATH) == 0 &&
             (confinement->journal = open_without_links(AT_FDCWD, step->source, O_WRONLY, 0)) < 0)
             return error_system(error, "cannot open %s", step->source);
@@ -69,7 +97,7 @@ static enum status confine(const struct init_plan *plan, struct confinement *con
         return error_system(error, "cannot drop privileges");
     if (chdir(plan->directory) < 0)
         return error_system(error, "cannot enter the working directory %s", plan->directory);
-    return landlock_enforce(landlock) ? STATUS_OK : error_system(error, "cannot enforce the Landlock rules");
+    return landlock_enforce(&own) ? STATUS_OK : error_system(error, "cannot enforce the Landlock rules");
 }
 
 static pid_t inner_group(pid_t process)
