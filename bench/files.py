@@ -21,7 +21,7 @@ JOBS = {
     "compile": "for f in src/base/*.c src/kernel/*.c; do cc -O2 -D_GNU_SOURCE -Isrc -c $f -o out/x.o; done",
     "compile -j": "ls src/base/*.c src/kernel/*.c | "
     "xargs -P$(nproc) -I@ sh -c 'cc -O2 -D_GNU_SOURCE -Isrc -c @ -o out/$$.o'",
-    "npm ci": "cp app/package*.json out; cd out; npm ci --silent --offline --no-audit --cache .cache",
+    "npm ci": "cp app/package*.json out; cd out; npm ci --silent --offline --no-audit --cache ../cache",
     "checkout": "git clone -q . out",
     "grep -r": "grep -r absent-word tree || test $? = 1",
     "tar x": "tar xf tree.tar -C out --no-same-owner --no-same-permissions",  # as for an ordinary user
@@ -36,8 +36,8 @@ LAUNCHERS: dict[str, list[str]] = {
     "relay, changes": [f"{BUILD}/bench/relay", "changes"],
     "relay, reads": [f"{BUILD}/bench/relay", "reads"],
 }
-# The bare relay serves one process at a time, and only opens and futimens.
-RELAYED = {"grep -r", "tar x"}
+# The bare relay keeps a job on one processor, which would not be fair to the others.
+RELAYED = {"compile", "checkout", "grep -r", "tar x"}
 
 
 def run(workspace: Path, *command: str) -> None:
@@ -71,7 +71,7 @@ def prepare(workspace: Path) -> None:
     dependencies = {name: f"file:../packages/{name}.tgz" for name in names}
     (workspace / "app/package.json").write_text(json.dumps({"name": "app", "dependencies": dependencies}))
     run(workspace, "sh", "-ec", """
-        (cd app; npm install --silent --offline --no-audit --package-lock-only)
+        (cd app; npm install --silent --offline --no-audit --cache ../cache)
         tar xf tree.tar; git init -q; git add tree
         git -c user.name=Bench -c user.email=bench@example.com -c gc.auto=0 commit -qm tree; git gc -q""")
 

@@ -147,7 +147,7 @@ def report(samples: dict[str, dict[str, list[float]]]) -> None:
     for way, unit, peer, bar in (
         ("tunnel", "requests", "squid, tunnel", 1),
         ("tunnel", "bytes", "direct", 0.9),
-        ("inspecting", "requests", "squid, inspecting", 2),
+        ("inspecting", "requests", "squid, inspecting", 2.7),
         ("inspecting", "bytes", "squid, inspecting", 1.5),
         ("inspecting", "connections", "squid, inspecting", 1),
     ):

@@ -11,6 +11,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/pidfd.h>
@@ -78,14 +79,24 @@ static void fetch(const struct seccomp_notif *call, uint64_t address, void *byte
         err(1, "cannot read the job's memory");
 }
 
-/* The job's working directory is taken to be this program's own. */
+static int open_start(const struct seccomp_notif *call, const char *path)
+{
+    if (path[0] == '/')
+        return AT_FDCWD;
+    if ((int)call->data.args[0] != AT_FDCWD)
+        return copy_descriptor(call);
+    char name[32];
+    snprintf(name, sizeof name, "/proc/%u/cwd", call->pid);
+    return open(name, O_PATH);
+}
+
 static void serve(int listener, const struct seccomp_notif *call)
 {
     struct seccomp_notif_resp response = {.id = call->id};
-    int directory = (int)call->data.args[0] == AT_FDCWD ? AT_FDCWD : copy_descriptor(call);
     char path[SHORT_PATH] = "";
     if (call->data.args[1])
         fetch(call, call->data.args[1], path, sizeof path - 1);
+    int directory = open_start(call, path);
     if (call->data.nr == SYS_utimensat) {
         struct timespec times[2] = {{.tv_nsec = UTIME_NOW}, {.tv_nsec = UTIME_NOW}};
         if (call->data.args[2])
@@ -97,7 +108,8 @@ static void serve(int listener, const struct seccomp_notif *call)
     if (response.val < 0) {
         response = (struct seccomp_notif_resp){.id = call->id, .error = -errno};
     } else if (call->data.nr == SYS_openat) {
-        struct seccomp_notif_addfd handover = {.id = call->id, .srcfd = (uint32_t)response.val};
+        struct seccomp_notif_addfd handover = {
+            .id = call->id, .srcfd = (uint32_t)response.val, .newfd_flags = call->data.args[2] & O_CLOEXEC};
         response.val = ioctl(listener, SECCOMP_IOCTL_NOTIF_ADDFD, &handover);
         close((int)handover.srcfd);
     }

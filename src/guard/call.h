@@ -48,6 +48,7 @@ struct caller_handles {
     pid_t thread;
     pid_t leader; /* if not 0, `pidfd` stands for this thread instead */
     int pidfd;
+    int directory; /* /proc/PID, and two of its entries */
     int status;
     int tasks;
 };

@@ -15,6 +15,7 @@
 
 enum {
     SMALLEST_PAGE = 4096,
+    USUAL_STRING = 512,
     PIDFD_OF_THREAD = O_EXCL, /* from Linux 6.9 */
     /* Landlock's ABI in Linux 6.9. Going by it lets a capped ABI exercise the older way too. */
     THREAD_PIDFD_ABI = 4,
@@ -51,9 +52,11 @@ int caller_read(const struct call *call, uint64_t address, void *bytes, size_t l
 
 int caller_read_string(const struct call *call, uint64_t address, char *string, size_t size)
 {
-    /* A page at a time, since the next one may not be mapped. */
+    /* Never past the end of a page, since the next one may not be mapped. */
     for (size_t done = 0; done < size;) {
         size_t length = SMALLEST_PAGE - (address + done) % SMALLEST_PAGE;
+        if (done == 0 && length > USUAL_STRING)
+            length = USUAL_STRING;
         if (length > size - done)
             length = size - done;
         int failure = caller_read(call, address + done, string + done, length);
@@ -83,6 +86,7 @@ static void forget(struct caller_handles *handles)
 {
     if (handles->thread) {
         close_descriptor(&handles->pidfd);
+        close_descriptor(&handles->directory);
         close_descriptor(&handles->status);
         close_descriptor(&handles->tasks);
     }
@@ -102,7 +106,8 @@ static struct caller_handles *handles_of(const struct call *call)
     struct caller_handles *handles = &call->memory->callers[call->thread % RECENT_CALLERS];
     if (handles->thread != call->thread) {
         forget(handles);
-        *handles = (struct caller_handles){.thread = call->thread, .pidfd = -1, .status = -1, .tasks = -1};
+        *handles = (struct caller_handles){
+            .thread = call->thread, .pidfd = -1, .directory = -1, .status = -1, .tasks = -1};
     }
     return handles;
 }
@@ -204,12 +209,25 @@ int caller_open_file(const struct call *call, int number)
     return failure ? failure : copy_descriptor(call, handles, number);
 }
 
+static int follow_link(const struct call *call, const struct caller_handles *handles, const char *name)
+{
+    if (handles->directory < 0)
+        return -ESRCH;
+    return (int)AS_TRACER(call, openat(handles->directory, name, O_PATH | O_CLOEXEC));
+}
+
 static int open_link(const struct call *call, const char *name)
 {
-    AUTO_CLOSE int place = (int)AS_TRACER(call, process_open(call->guard, call->thread, name, O_PATH));
-    if (place >= 0 && !call_is_pending(call->guard, call->id))
-        return -ESRCH;
-    return take_descriptor(&place);
+    struct caller_handles *handles = handles_of(call);
+    int place = follow_link(call, handles, name);
+    if (place != -ESRCH)
+        return place;
+    close_descriptor(&handles->directory);
+    AUTO_CLOSE int directory = (int)AS_TRACER(call, process_open(call->guard, call->thread, "", O_PATH));
+    if (directory < 0 || !call_is_pending(call->guard, call->id))
+        return directory < 0 ? directory : -ESRCH;
+    handles->directory = take_descriptor(&directory);
+    return follow_link(call, handles, name);
 }
 
 int caller_open_place(const struct call *call, int number)

@@ -11,10 +11,10 @@
 
 #include "guard/caller.h"
 
-/* During a burst of calls from one thread the worker stays held, which saves two system calls of each. */
+/* During a burst of calls from one thread the worker stays held, which saves four system calls of each. */
 enum {
-    BURST_GAP_NANOSECONDS = 500000,
-    BURST_START = 64,
+    BURST_GAP_NANOSECONDS = 4000000,
+    BURST_START = 32,
     BURST_END = 4096, /* lets the scheduler move the pair now and then */
 };
 

@@ -47,28 +47,62 @@ static long admit_old_name(const struct call *call, const struct location *locat
     return entry == -ENOENT ? entry : refuse(call, record);
 }
 
-static long prepare_creation(const struct call *call, struct location *location, struct record *record)
+static long prepare_creation(const struct call *call, const struct location *location, struct record *record)
 {
-    long failure = resolve_name(call, call->paths[0], location);
-    if (!failure)
-        failure = admit_new_name(call, location, record);
+    long failure = admit_new_name(call, location, record);
     return failure ? failure : caller_adopt_umask(call);
+}
+
+/* Claims a new name, and judges what follows from the `type` of file that is to have it. `text` is a link's.
+ */
+static long claim_creation(const struct call *call, struct claim *claim, struct location *location,
+                           const struct record *record, mode_t type, const char *text)
+{
+    long failure = admit_name_beside(call, record);
+    if (failure)
+        return failure;
+    claim_names(claim, call->guard, location->name, NULL);
+    failure = git_admit_creation(call, claim, location, type, text);
+    return failure || !location->is_held ? failure : granted_names_admit(location->path, type);
+}
+
+/* Most calls of mkdir only make sure of a directory. A name that is taken gives EEXIST whatever the rules
+ * say, so nothing is judged. That leaves out the names that the view does not show as the host has them, and
+ * the directories that the launch made. */
+static bool is_plainly_taken(const struct guard *guard, int start, const char *path)
+{
+    if (guard->setup.scope.names || guard->setup.made_directories.count > 0)
+        return false;
+    AUTO_CLOSE int entry = open_directly(start, path, O_PATH | O_NOFOLLOW);
+    return entry >= 0;
+}
+
+static int resolve_new_directory(const struct call *call, struct location *location)
+{
+    char path[PATH_MAX];
+    int length = caller_read_string(call, call->paths[0].address, path, sizeof path);
+    int failure = length < 0    ? length
+                  : length == 0 ? -ENOENT
+                                : place_redirect(call->guard, path, sizeof path);
+    if (failure)
+        return failure;
+    AUTO_CLOSE int relative = path[0] == '/' ? -1 : caller_open_place(call, call->paths[0].directory);
+    int start = path[0] == '/' ? call->guard->root : relative;
+    if (start < 0 || is_plainly_taken(call->guard, start, path))
+        return start < 0 ? start : -EEXIST;
+    return resolve_from(call, start, path, REACH_NAME, QUERY_WRITE, location);
 }
 
 long handle_mkdir(struct call *call)
 {
     LOCATION(location);
     struct record record;
-    long failure = prepare_creation(call, &location, &record);
-    if (!failure)
-        failure = admit_name_beside(call, &record);
-    if (failure)
-        return failure;
     AUTO_CLAIM struct claim claim = {0};
-    claim_names(&claim, call->guard, location.name, NULL);
-    failure = git_admit_creation(call, &claim, &location, S_IFDIR, NULL);
-    if (!failure && location.is_held)
-        failure = granted_names_admit(location.path, S_IFDIR);
+    long failure = resolve_new_directory(call, &location);
+    if (!failure)
+        failure = prepare_creation(call, &location, &record);
+    if (!failure)
+        failure = claim_creation(call, &claim, &location, &record, S_IFDIR, NULL);
     if (failure)
         return failure;
     return location_conclude(call, &location, &record, make_directory(call, &location, &record));
@@ -82,7 +116,9 @@ long handle_mknod(struct call *call)
         return failure;
     LOCATION(location);
     struct record record;
-    failure = prepare_creation(call, &location, &record);
+    failure = resolve_name(call, call->paths[0], &location);
+    if (!failure)
+        failure = prepare_creation(call, &location, &record);
     if (failure)
         return failure;
     AUTO_CLAIM struct claim claim = {0};
@@ -119,18 +155,12 @@ long handle_symlink(struct call *call)
         return length < 0 ? length : -ENOENT;
     LOCATION(location);
     struct record record;
+    AUTO_CLAIM struct claim claim = {0};
     long failure = resolve_name(call, call->paths[0], &location);
     if (!failure)
         failure = admit_new_name(call, &location, &record);
     if (!failure)
-        failure = admit_name_beside(call, &record);
-    if (failure)
-        return failure;
-    AUTO_CLAIM struct claim claim = {0};
-    claim_names(&claim, call->guard, location.name, NULL);
-    failure = git_admit_creation(call, &claim, &location, S_IFLNK, text);
-    if (!failure && location.is_held)
-        failure = granted_names_admit(location.path, S_IFLNK);
+        failure = claim_creation(call, &claim, &location, &record, S_IFLNK, text);
     if (failure)
         return failure;
     AUTO_CLOSE int entry = open_entry(&location);
@@ -176,7 +206,7 @@ static long admit_arrival(const struct call *call, int file, const char *from, s
  * in or out is copied, and each file is judged as it is written. */
 static bool crosses_private_root(const struct location *from, const struct location *to)
 {
-    return private_root(from->path) != private_root(to->path);
+    return private_root(from->path) != private_root(to->path) || from->is_held != to->is_held;
 }
 
 long handle_link(struct call *call)

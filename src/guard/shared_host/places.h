@@ -13,7 +13,7 @@ bool places_start(const struct guard_setup *setup) MUST_USE;
 
 /* The name that the policy has for a real path: `path` itself, or the buffer. */
 const char *policy_path(const char *path, char buffer[POLICY_PATH_SIZE]);
-#define POLICY_PATH(path) policy_path(path, (char[POLICY_PATH_SIZE]){""})
+#define POLICY_PATH(path) (private_root(path) ? policy_path(path, (char[POLICY_PATH_SIZE]){""}) : (path))
 
 /* The scratch or cache directory that holds a real path, or the stand-in home; otherwise NULL. */
 const char *private_root(const char *path);
