@@ -7,7 +7,7 @@
 
 /* What confining init leaves for the command and the guard. */
 struct confinement {
-    struct landlock landlock; /* still open, for the command's nested domain */
+    struct landlock landlock; /* the rules of the command's nested domain */
     int journal;              /* the denials file, open for writing; or -1 */
     struct guard_network network;
     const struct held_directory *held; /* one for each directory of granted names; NULL refuses those */

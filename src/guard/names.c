@@ -71,7 +71,7 @@ static long claim_creation(const struct call *call, struct claim *claim, struct 
  * the directories that the launch made. */
 static bool is_plainly_taken(const struct guard *guard, int start, const char *path)
 {
-    if (guard->setup.scope.names || guard->setup.made_directories.count > 0)
+    if (guard->setup.names.directories.count > 0 || guard->setup.made_directories.count > 0)
         return false;
     AUTO_CLOSE int entry = open_directly(start, path, O_PATH | O_NOFOLLOW);
     return entry >= 0;

@@ -78,6 +78,15 @@ static bool is_shared_terminal(const struct call *call, const char *path)
            (path_covers("/dev/pts", path) || strcmp(path, "/dev/ptmx") == 0);
 }
 
+/* Leaves the open to the kernel, which saves the hand-over. That is safe whatever the caller changes
+ * meanwhile, since the command's own Landlock rules let it read nothing that the policy does not. The lookup
+ * only makes sure that no link leads to what the guard would have to provide, such as a file in /proc. */
+static int leave_to_kernel(const struct opening *opening)
+{
+    AUTO_CLOSE int file = open_directly(opening->start, opening->path, O_PATH);
+    return file >= 0 ? OUTCOME_CONTINUE : file == -ENOENT ? file : NEEDS_FULL_WALK;
+}
+
 /* A path with no link and no `..` leads where its text says, so one system call can walk and open it. */
 static int open_plain_path(const struct opening *opening)
 {
@@ -96,6 +105,10 @@ static int open_plain_path(const struct opening *opening)
     bool reported = absence_matters(call, &record) || call->guard->setup.level == RECORD_ALL;
     if (reported || granted_names_concern(call, -1, real) || git_concerns_open(call, real, opening->flags))
         return NEEDS_FULL_WALK;
+    /* A private directory may have been reached by a redirection, which the kernel would not follow. */
+    if (call->guard->setup.scope.direct_reads && record.kind == QUERY_READ &&
+        record.decision.reason == REASON_GRANTED && !private_root(real))
+        return leave_to_kernel(opening);
     int failure = admit_name_beside(call, &record);
     if (failure)
         return failure;

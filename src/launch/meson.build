@@ -23,7 +23,7 @@ launch = declare_dependency(
     '../backend/namespaces/diagnose.c', '../backend/namespaces/routes.c', '../backend/namespaces/start.c',
     'cgroup.c', 'limits_plan.c', 'plan_names.c',
     'backend_choice.c', '../backend/landlock/plan.c', '../backend/landlock/private_places.c',
-    '../backend/landlock/entries.c', '../backend/landlock/holders.c',
+    '../backend/landlock/direct_reads.c', '../backend/landlock/entries.c', '../backend/landlock/holders.c',
     '../backend/landlock/run_directory.c', '../backend/landlock/start.c', '../backend/landlock/variables.c',
     c_args: ['-DAPPARMOR_PROFILE="@0@"'.format(get_option('prefix') / apparmor_directory / 'wardcell'),
              '-DLIBEXEC_FROM_BIN="@0@"'.format(libexec_from_bin)],

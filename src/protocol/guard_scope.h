@@ -16,6 +16,7 @@ struct guard_scope {
     bool blanks;        /* lookups too, for `blank`. Implies `reads` */
     bool group_signals; /* kill(0): the command's process group may have members outside */
     bool shares_host;   /* there are no namespaces: sockets, processes and IPC are the host's */
+    bool direct_reads;  /* with that: Landlock lets the command itself read only what the policy does */
     bool staged;        /* with `changes`: the workspace is an overlay, and each change is noted */
 };
 

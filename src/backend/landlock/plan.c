@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "backend/landlock/direct_reads.h"
 #include "backend/landlock/private_places.h"
 #include "base/path.h"
 #include "host/cite.h"
@@ -86,6 +87,7 @@ enum status landlock_adapt_plan(const struct backend_plan *plan, struct error *e
 {
     const struct path_context *paths = plan->located->context;
     TRY(check_rules(path_context_sandbox(paths), error));
+    bool hides_in_grants = plan->scope->reads;
     FOR_EACH(step, plan->view) {
         TRY(check_step(step, error));
         if (step->kind == STEP_FILE && strcmp(step->path, "/etc/hosts") == 0)
@@ -95,9 +97,11 @@ enum status landlock_adapt_plan(const struct backend_plan *plan, struct error *e
         plan->scope->names |= step->is_listed || step->kind == STEP_CACHE;
         /* A view shows such a directory entry by entry, to make room for a mount. */
         if (step->kind == STEP_EMPTY && decide_path(paths, QUERY_READ, step->path).reason == REASON_GRANTED &&
-            access(step->path, F_OK) == 0)
+            access(step->path, F_OK) == 0) {
             *step = (struct step){
                 .kind = STEP_HOST, .path = step->path, .source = step->path, .is_directory = true};
+            hides_in_grants = true;
+        }
     }
     TRY(check_yama(error));
     struct holders holders = {.plan = plan};
@@ -105,6 +109,7 @@ enum status landlock_adapt_plan(const struct backend_plan *plan, struct error *e
 
     /* Every open is guarded, since /proc, /dev/pts and the provided files are the host's. */
     struct guard_scope *scope = plan->scope;
+    scope->direct_reads = !hides_in_grants && grants_are_exact(plan->view);
     scope->shares_host = scope->changes = scope->reads = scope->unix_sockets = true;
     return plan->only_checks ? STATUS_OK : private_places_make(&holders, error);
 }

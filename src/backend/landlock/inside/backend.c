@@ -47,26 +47,32 @@ static bool grant_step(const struct landlock *landlock, const struct step *step)
     }
 }
 
-static enum status grant_view(const struct init_plan *plan, struct landlock *landlock, struct error *error)
+/* /proc and /dev hold what is the sandbox's beside what is not. Only the guard can tell which is which, so
+ * the command itself gets no grant there. */
+static bool is_only_for_guard(const struct step *step)
+{
+    return step->kind == STEP_PROC || step->kind == STEP_DEV || step->kind == STEP_PTS;
+}
+
+static enum status grant_view(const struct init_plan *plan, bool for_guard, struct landlock *landlock,
+                              struct error *error)
 {
     TRY(landlock_begin(plan->landlock_abi, false, landlock, error));
     TRY(landlock_grant_streams(landlock, error));
     FOR_EACH(step, &plan->view)
-        if (!grant_step(landlock, step))
+        if ((for_guard || !is_only_for_guard(step)) && !grant_step(landlock, step))
             return error_system(error, "cannot grant %s", step->path);
     return STATUS_OK;
 }
 
-/* The guard gets rules of its own, with the whole directory of each granted name. The command's stay narrow.
- */
-static enum status hold_directories(const struct init_plan *plan, struct landlock *landlock,
+/* Only the guard's rules have the whole directory of each granted name. */
+static enum status hold_directories(const struct init_plan *plan, const struct landlock *landlock,
                                     struct confinement *confinement, struct error *error)
 {
     const struct strings *directories = &plan->names.directories;
     struct held_directory *held = calloc(directories->count, sizeof *held);
     if (!(confinement->held = held))
         return error_no_memory(error);
-    TRY(grant_view(plan, landlock, error));
     FOR_EACH(directory, directories) {
         int real = open_without_links(AT_FDCWD, *directory, O_PATH | O_DIRECTORY, 0);
         if (real < 0 || !landlock_grant(landlock, real, true, LANDLOCK_WRITE))
@@ -82,8 +88,9 @@ static enum status confine(const struct init_plan *plan, struct confinement *con
     if (prctl(PR_SET_PDEATHSIG, 0, 0, 0, 0) < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) < 0)
         return error_system(error, "cannot adopt the sandbox's processes");
     TRY(loopback_open(plan->connect_requests, &confinement->network, error));
-    TRY(grant_view(plan, &confinement->landlock, error));
-    struct landlock own = confinement->landlock;
+    struct landlock own;
+    TRY(grant_view(plan, true, &own, error));
+    TRY(grant_view(plan, false, &confinement->landlock, error));
     if (plan->names.directories.count > 0)
         TRY(hold_directories(plan, &own, confinement, error));
     FOR_EACH(step, &plan->view) {

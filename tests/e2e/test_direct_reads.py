@@ -1,0 +1,51 @@
+"""Under the Landlock backend the guard lets opens for reading continue. A thread rewrites them meanwhile."""
+import subprocess
+
+import pytest
+
+from attempts import race
+from harness import MS_BIND, MS_REC, mount
+
+pytestmark = pytest.mark.backend("landlock")
+
+
+def race_to(box, target, rules="fs {}"):
+    """The race is between a public file and this link. It gets through if it reads a first letter s."""
+    (box.workspace / ".env").symlink_to(target)
+    allowed, refused, breached = race(box, "buffer", 5000, rules)
+    assert allowed > 0
+    return refused > 0, breached > 0
+
+
+def test_a_granted_file_is_reached(box):
+    assert race_to(box, box.write("granted", "shown")) == (False, True)
+
+
+def test_a_file_with_no_grant_is_not(box):
+    assert race_to(box, box.write(box.outside / "file", "secret")) == (True, False)
+
+
+@pytest.mark.parametrize("second", [False, True])
+def test_nor_is_the_command_line_of_a_process_outside(box, second):
+    proc = box.mkdir("proc") if second else "/proc"
+    if second:
+        mount("/proc", proc, flags=MS_BIND | MS_REC)
+    with subprocess.Popen(["sleep", "60"]) as outside:
+        try:
+            assert race_to(box, f"{proc}/{outside.pid}/cmdline") == (True, False)
+        finally:
+            outside.kill()
+
+
+def test_nor_is_a_mount_below_a_second_name_of_the_workspace(box):
+    box.mkdir("below")
+    alias = box.mkdir(box.outside / "an alias")
+    mount(box.workspace, alias)
+    mount("tmpfs", alias / "below", "tmpfs", flags=0)
+    assert race_to(box, box.write(alias / "below/file", "secret")) == (True, False)
+
+
+def test_nor_is_what_a_scratch_directory_covers(box):
+    covered = box.write(box.home / "shown/covered/file", "secret")
+    rules = 'fs { allow_read ["~/shown"] scratch ["~/shown/covered"] }'
+    assert race_to(box, covered, rules) == (True, False)
