@@ -93,6 +93,12 @@ def test_init_links_no_parser_and_only_the_c_library():
     assert {"component_parse", "patterns_parse"} <= set(parsers("wardcell"))
 
 
+def test_init_is_as_small_as_the_threat_model_says():
+    stated = re.search(r"fewer\s+than\s+([\d,]+)\s+lines", (SOURCE / "docs/threat-model.md").read_text())
+    total = tool(SOURCE / "scripts/count-inside.py", BUILD).split()[-2]
+    assert int(total) < int(stated[1].replace(",", ""))
+
+
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_programs_are_hardened(name):
     headers = tool("readelf", "-Wdl", "--dyn-syms", BUILD / name)
