@@ -256,7 +256,8 @@ These fields stand in *fs*. Each takes paths, and covers everything below them.
 	and at the end, changes pass both ways. Only new values go back to the host,
 	for members that it has already, and whose name ends in "token", "access" or
 	"refresh", or has "expir" in it, ignoring case. A value must be a number, or
-	a string that is not empty, is no URL, and has no space, quote or bracket.
+	a string that is not empty, is no URL, and has only ASCII letters, digits and
+	the punctuation of tokens, which leaves out spaces, quotes and brackets.
 	Denies and ceilings judge it as writing.
 
 ## Paths
@@ -417,9 +418,10 @@ Otherwise it can carry nothing but HTTP.
 ## Injected headers
 
 *inject_headers* { _Name_ "_value_" } sets a header on the requests that its
-block allows. This happens outside the sandbox, and only over verified TLS. The
-host must be exact. *${env.NAME}* in the value is taken from Wardcell's
-environment; inside, that variable holds a placeholder unless *env* denies it.
+block allows. This happens outside the sandbox, and only over verified TLS or to
+a base URL on localhost. The host must be exact. *${env.NAME}* in the value is
+taken from Wardcell's environment; inside, that variable holds a placeholder
+unless *env* denies it.
 
 It is an error if the variable is unset, if *env* would pass its real value, or
 if two injections conflict. Under ceilings, an injection applies only if each
@@ -643,6 +645,8 @@ that matters with *wardcell explain*.
 :  paths in all, once roots and braces are expanded
 |  1,024
 :  injected headers
+|  32
+:  injected headers for one host
 |  4,096
 :  bytes in a pattern
 |  256
@@ -651,6 +655,10 @@ that matters with *wardcell explain*.
 :  of text that braces add to a policy
 |  32
 :  steps in a chain of *use*
+|  8
+:  fallbacks inside one another
+|  400,000
+:  files that allow patterns match at launch
 
 # SEE ALSO
 
