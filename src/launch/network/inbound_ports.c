@@ -12,6 +12,7 @@
 static enum status count_ports(const struct sandbox *sandbox, size_t *count, struct error *error)
 {
     uint16_t ports[INBOUND_MAX_PORTS];
+    *count = 0;
     FOR_EACH(rule, &sandbox_constraint(sandbox, 0)->by_kind[RULE_ALLOW_INBOUND]) {
         uint16_t port = (*rule)->network.host.ports[0].low;
         size_t known = 0;
