@@ -187,7 +187,7 @@ class Box:
         return path
 
     def _as_user(self, settings):
-        """Changes the user before Popen returns, which tests/programs/become.c cannot."""
+        """Slower than tests/programs/become.c, but the process is the user's as soon as Popen returns."""
         if self.uid != os.getuid():
             settings.update(user=self.uid, group=self.gid, extra_groups=[])
         elif not IS_ROOT:
@@ -218,17 +218,23 @@ class Box:
         contained = self.backend == "landlock" and command[0] == self.executable
         return list(map(str, [self.programs / "container", *command] if contained else command))
 
+    def _become(self, command):
+        become = [str(self.programs / "become"), str(self.uid), str(self.gid)] if self.uid else []
+        return become + self._words(command)
+
     def host(self, *command, check=True, timeout=PATIENCE, **settings):
         """Runs a command outside any sandbox. `env` adds variables; None removes one."""
-        become = [str(self.programs / "become"), str(self.uid), str(self.gid)] if self.uid else []
-        result = subprocess.run(become + self._words(command), timeout=timeout, **self._settings(**settings))
+        result = subprocess.run(self._become(command), timeout=timeout, **self._settings(**settings))
         assert not check or result.returncode == 0, result
         return result
 
     def start(self, *command, **settings):
         """As host(), without waiting. The process is killed when the test ends."""
-        settings = self._settings(**self._as_user(settings))
-        self.started.append(subprocess.Popen(self._words(command), **settings))
+        if command[0] == self.executable:
+            words = self._become(command)
+        else:
+            words, settings = self._words(command), self._as_user(settings)
+        self.started.append(subprocess.Popen(words, **self._settings(**settings)))
         return self.started[-1]
 
     def wardcell(self, *arguments, check=False, **settings):
