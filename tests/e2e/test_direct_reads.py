@@ -37,11 +37,12 @@ def test_nor_is_the_command_line_of_a_process_outside(box, second):
             outside.kill()
 
 
-def test_nor_is_a_mount_below_a_second_name_of_the_workspace(box):
+@pytest.mark.parametrize("mounted_below", ["first", "second"])
+def test_nor_is_what_only_a_second_name_of_the_workspace_shows(box, mounted_below):
     box.mkdir("below")
     alias = box.mkdir(box.outside / "an alias")
     mount(box.workspace, alias)
-    mount("tmpfs", alias / "below", "tmpfs", flags=0)
+    mount("tmpfs", (alias if mounted_below == "second" else box.workspace) / "below", "tmpfs", flags=0)
     assert race_to(box, box.write(alias / "below/file", "secret")) == (True, False)
 
 

@@ -58,9 +58,17 @@ static const char *rebase(struct arena *arena, const char *path, const char *fro
     return result;
 }
 
-/* A second name could show what a mount hides under the first, or have mounts of its own below it. */
-static bool has_one_name(struct arena *arena, const struct mounts *mounts, const struct mount *own,
-                         const char *directory)
+static bool has_mount_below(const struct mounts *mounts, const char *directory)
+{
+    FOR_EACH(mount, mounts)
+        if (path_covers(directory, mount->point) && strcmp(directory, mount->point) != 0)
+            return true;
+    return false;
+}
+
+/* A second name could show what a mount hides below the first, or have mounts of its own. */
+static bool shows_one_tree(struct arena *arena, const struct mounts *mounts, const struct mount *own,
+                           const char *directory)
 {
     const char *inner = rebase(arena, directory, own->point, own->root);
     FOR_EACH(other, mounts) {
@@ -68,7 +76,8 @@ static bool has_one_name(struct arena *arena, const struct mounts *mounts, const
             !path_covers(other->root, inner))
             continue;
         const char *name = rebase(arena, inner, other->root, other->point);
-        if (!name || strcmp(name, directory) != 0)
+        if (!name || (strcmp(name, directory) != 0 &&
+                      (has_mount_below(mounts, name) || has_mount_below(mounts, directory))))
             return false;
     }
     return inner != NULL;
@@ -80,7 +89,7 @@ static bool is_exact(struct arena *arena, const struct mounts *mounts, const cha
     FOR_EACH(mount, mounts) {
         bool is_above = path_covers(mount->point, directory);
         if (mount->shows_processes ? is_above || path_covers(directory, mount->point)
-                                   : is_above && !has_one_name(arena, mounts, mount, directory))
+                                   : is_above && !shows_one_tree(arena, mounts, mount, directory))
             return false;
     }
     return true;
