@@ -1,5 +1,5 @@
-/* Runs in the launcher. A cache holds what an earlier command left, and another may be changing it now, so no
- * path is resolved through a link. */
+/* Puts directories and links into holders. Runs in the launcher. A cache holds what an earlier command left,
+ * and another may be changing it now, so no path is resolved through a link. */
 #include "backend/landlock/entries.h"
 
 #include <fcntl.h>

@@ -1,4 +1,5 @@
-/* Runs in the launcher. It looks at the plan alone, and creates nothing. */
+/* Chooses the directories that get a stand-in. Runs in the launcher. It looks at the plan alone, and creates
+ * nothing. */
 #include "backend/landlock/holders.h"
 
 #include <string.h>

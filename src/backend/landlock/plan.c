@@ -1,5 +1,5 @@
-/* Runs in the launcher. Only the kinds of rules and steps that are listed here pass, so that a new kind is
- * refused until this backend enforces it. */
+/* Turns a planned view into Landlock's grants. Runs in the launcher. Only the kinds of rules and steps that
+ * are listed here pass, so that a new kind is refused until this backend enforces it. */
 #include "backend/landlock/plan.h"
 
 #include <string.h>

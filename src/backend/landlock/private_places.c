@@ -1,6 +1,6 @@
-/* Runs in the launcher, before the sandbox exists. A holder gets what a view would have in it: the scratch
- * directories and provided files themselves, and a link for each cache and each grant. A cache outlasts the
- * run, so it gets only links. */
+/* Makes the scratch and cache directories, with no mount. Runs in the launcher, before the sandbox exists. A
+ * holder gets what a view would have in it: the scratch directories and provided files themselves, and a link
+ * for each cache and each grant. A cache outlasts the run, so it gets only links. */
 #include "backend/landlock/private_places.h"
 
 #include <fcntl.h>

@@ -1,4 +1,5 @@
-/* Runs on the host, unconfined. The command has filled the directory, so its removal follows no link. */
+/* Creates and removes a run's own directory. Runs on the host, unconfined. The command has filled the
+ * directory, so its removal follows no link. */
 #include "backend/landlock/run_directory.h"
 
 #include <dirent.h>

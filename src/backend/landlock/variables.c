@@ -1,5 +1,5 @@
-/* Runs in the launcher. A path counts at the start of a value, and after a separator, as in a list or an
- * option. */
+/* Points variables at where the private directories really are. Runs in the launcher. A path counts at the
+ * start of a value, and after a separator, as in a list or an option. */
 #include "backend/landlock/variables.h"
 
 #include <limits.h>

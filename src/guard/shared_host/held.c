@@ -1,8 +1,9 @@
-/* Runs in the guard. The caller's descriptor only says which copy is meant: a call is judged and performed on
- * the copy, so a descriptor that is swapped meanwhile changes nothing.
+/* Holds a copy of each of the command's sockets and inotify instances. Runs in the guard. The caller's
+ * descriptor only says which copy is meant: a call is judged and performed on the copy, so a descriptor that
+ * is swapped meanwhile changes nothing.
  *
- * The guard does not see a close. It looks through the command's descriptors when the copies have piled up.
- */
+ * The guard does not see a close. It looks through the command's descriptors when the copies have piled
+ * up. */
 #include "guard/shared_host/held.h"
 
 #include <fcntl.h>

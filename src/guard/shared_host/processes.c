@@ -1,5 +1,6 @@
-/* Runs in the guard, where the user's other processes have numbers that the command can name. Each target is
- * in a register, which the caller cannot change while it waits, so a call on a process inside may go on. */
+/* Keeps calls that name a process to those inside. Runs in the guard, where the user's other processes have
+ * numbers that the command can name. Each target is in a register, which the caller cannot change while it
+ * waits, so a call on a process inside may go on. */
 #include <fcntl.h>
 #include <linux/ioprio.h>
 #include <signal.h>

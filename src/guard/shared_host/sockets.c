@@ -1,6 +1,7 @@
-/* Runs in the guard, on the command's arguments, where the sandbox shares the host's network. The command
- * gets only sockets that reach nobody until they are bound or connected, and the guard does both itself. So
- * there is no UDP, and no Unix datagram socket: a send on one can name its own destination. */
+/* Makes, binds and connects the command's sockets. Runs in the guard, on the command's arguments, where the
+ * sandbox shares the host's network. The command gets only sockets that reach nobody until they are bound or
+ * connected, and the guard does both itself. So there is no UDP, and no Unix datagram socket: a send on one
+ * can name its own destination. */
 #include <fcntl.h>
 #include <linux/netlink.h>
 #include <netinet/in.h>

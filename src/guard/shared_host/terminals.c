@@ -1,5 +1,6 @@
-/* Runs in the guard. A terminal's number passes to a stranger once it has been closed, so each is known by
- * its open node, which loses its link at that moment. */
+/* Tells the sandbox's own terminals from the user's others. Runs in the guard. A terminal's number passes to
+ * a stranger once it has been closed, so each is known by its open node, which loses its link at that
+ * moment. */
 #include "guard/shared_host/terminals.h"
 
 #include <fcntl.h>

@@ -1,4 +1,5 @@
-/* Runs on the guard's threads, on copies of the command's sockets and addresses.
+/* Gives the sandbox its own part of the host's loopback. Runs on the guard's threads, on copies of the
+ * command's sockets and addresses.
  *
  * Whatever the command binds is really bound to an address in 127.0.0.0/8 that only this sandbox uses. So its
  * ports are not those of `localhost`, or of another sandbox. Each connection is made to a listener there, or
