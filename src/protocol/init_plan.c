@@ -43,7 +43,6 @@ void transfer_init_plan(struct transfer *transfer, struct init_plan *plan)
     if (transfer->failed)
         return;
     TRANSFER_VALUE(transfer, plan->backend);
-    transfer_descriptor(transfer, &plan->control);
     transfer_descriptor(transfer, &plan->records);
     transfer_descriptor(transfer, &plan->connect_requests);
     transfer_descriptor(transfer, &plan->listens);
@@ -56,6 +55,8 @@ void transfer_init_plan(struct transfer *transfer, struct init_plan *plan)
     transfer_string(transfer, &plan->directory);
     TRANSFER_VALUE(transfer, plan->signal_mask);
     transfer_descriptor(transfer, &plan->terminal);
+    for (size_t i = 0; i < COUNT_OF(plan->streams); i++)
+        transfer_descriptor(transfer, &plan->streams[i]);
 
     TRANSFER_LIST(transfer, &plan->view);
     FOR_EACH(step, &plan->view)
