@@ -57,14 +57,9 @@ static bool add_block(struct arena *arena, size_t needed)
     return true;
 }
 
-void *arena_allocate(struct arena *arena, size_t count, size_t size)
+/* The bytes are not zeroed. */
+static void *reserve(struct arena *arena, size_t total, size_t alignment)
 {
-    size_t total;
-    /* Counts may come from hostile input. The margin keeps the sums and the doubling below from overflowing
-     * too. */
-    if (__builtin_mul_overflow(count, size, &total) || total > SIZE_MAX / 4)
-        return NULL;
-    size_t alignment = size == 1 ? 1 : alignof(max_align_t);
     size_t start = (arena->used + alignment - 1) & ~(alignment - 1);
     if (!arena->block || start + total > arena->block->size) {
         if (!add_block(arena, total))
@@ -72,15 +67,27 @@ void *arena_allocate(struct arena *arena, size_t count, size_t size)
         start = 0;
     }
     arena->used = start + total;
-    return memset(arena->block->bytes + start, 0, total);
+    return arena->block->bytes + start;
+}
+
+void *arena_allocate(struct arena *arena, size_t count, size_t size)
+{
+    size_t total;
+    /* Counts may come from hostile input. The margin keeps the sums and the doubling below from overflowing
+     * too. */
+    if (__builtin_mul_overflow(count, size, &total) || total > SIZE_MAX / 4)
+        return NULL;
+    void *bytes = reserve(arena, total, size == 1 ? 1 : alignof(max_align_t));
+    return bytes ? memset(bytes, 0, total) : NULL;
 }
 
 char *arena_copy_bytes(struct arena *arena, const void *bytes, size_t length)
 {
-    char *copy = arena_allocate(arena, length + 1, 1);
-    if (copy && length > 0)
-        memcpy(copy, bytes, length);
-    return copy;
+    char *copy = length < SIZE_MAX / 4 ? reserve(arena, length + 1, 1) : NULL;
+    if (!copy)
+        return NULL;
+    copy[length] = '\0';
+    return length > 0 ? memcpy(copy, bytes, length) : copy;
 }
 
 char *arena_copy(struct arena *arena, const char *string)

@@ -16,60 +16,16 @@ enum {
     MAX_LINKS = 40
 };
 
-/* Whether errno is an answer about the path, rather than a failure to find out. */
-static bool is_out_of_reach(void)
+/* Moves `*place` from a directory to its entry at `path`. */
+static enum status find_type(struct walker *walker, const char *path, struct known_path **place, mode_t *type,
+                             struct error *error)
 {
-    return errno == ENOENT || errno == ENOTDIR || errno == EACCES || errno == ENAMETOOLONG || errno == ELOOP;
-}
-
-static bool is_known_directory(const struct walker *walker, const char *path)
-{
-    size_t length = strlen(path);
-    for (size_t i = 0; i < WALKER_MEMORY && i < walker->directory_count; i++) {
-        const char *known = walker->directories[i];
-        if (strncmp(known, path, length) == 0 && (known[length] == '\0' || known[length] == '/'))
-            return true;
-    }
-    return false;
-}
-
-/* Copies the latest known directory to `real` if `path` starts with it, and returns the length copied. */
-static size_t resume(const struct walker *walker, const char *path, char *real)
-{
-    if (walker->directory_count == 0)
-        return 0;
-    const char *latest = walker->directories[(walker->directory_count - 1) % WALKER_MEMORY];
-    return path_covers(latest, path) ? (size_t)(stpcpy(real, latest) - real) : 0;
-}
-
-static enum status remember(struct walker *walker, const char *path, mode_t type, struct error *error)
-{
-    const char **slot = &walker->missing;
-    if (type == S_IFDIR) {
-        /* A directory takes the place of its own ancestor, which it still stands for. */
-        size_t last = (walker->directory_count - 1) % WALKER_MEMORY;
-        bool deeper = walker->directory_count > 0 && path_covers(walker->directories[last], path);
-        slot = &walker->directories[deeper ? last : walker->directory_count++ % WALKER_MEMORY];
-    }
-    const char *copy = arena_copy(walker->arena, path);
-    if (!copy)
-        return error_no_memory(error);
-    *slot = copy;
+    if (!(*place = known_path_find(&walker->known, walker->arena, *place, path)))
+        return error_system(error, "cannot examine %s", path);
+    *type = (*place)->type;
+    if (*type && walker->sees && !walker->sees(walker->state, path, *type))
+        *type = 0;
     return STATUS_OK;
-}
-
-static enum status find_type(struct walker *walker, const char *path, mode_t *type, struct error *error)
-{
-    *type = is_known_directory(walker, path) ? S_IFDIR : 0;
-    if (*type || (walker->missing && path_covers(walker->missing, path)))
-        return STATUS_OK;
-    struct stat info;
-    if (lstat(path, &info) < 0)
-        return is_out_of_reach() ? remember(walker, path, 0, error)
-                                 : error_system(error, "cannot examine %s", path);
-    if (!walker->sees || walker->sees(walker->state, path, info.st_mode & S_IFMT))
-        *type = info.st_mode & S_IFMT;
-    return *type == S_IFDIR ? remember(walker, path, S_IFDIR, error) : STATUS_OK;
 }
 
 /* Notes the link at `path`, and puts its text before what is `pending`. */
@@ -101,15 +57,18 @@ static size_t drop_component(char *path, size_t length)
 enum status walk(struct walker *walker, const char *path, struct walk_result *result, struct error *error)
 {
     char real[PATH_MAX];
-    size_t length = resume(walker, path, real);
+    size_t length = 0;
+    struct known_path *place = NULL; /* the last component of `real` that was examined */
     /* Nothing is examined below an absent name or a link that is not followed: lstat would follow it. */
     size_t dead_end = SIZE_MAX;
     *result = (struct walk_result){.type = S_IFDIR};
-    for (const char *pending = path + length; *(pending += strspn(pending, "/"));) {
-        const char *name = pending;
-        size_t size = strcspn(name, "/");
-        pending += size;
-        if (size <= 2 && strspn(name, ".") == size) {
+    for (const char *pending = path; *pending;) {
+        const char *name = pending + (*pending == '/');
+        pending = strchrnul(name, '/');
+        size_t size = (size_t)(pending - name);
+        if (size == 0 || (size <= 2 && name[0] == '.' && name[size - 1] == '.')) {
+            if (size == 2 && place && length <= dead_end)
+                place = place->parent;
             length = size == 2 ? drop_component(real, length) : length;
             dead_end = length < dead_end ? SIZE_MAX : dead_end;
             continue;
@@ -123,7 +82,7 @@ enum status walk(struct walker *walker, const char *path, struct walk_result *re
 
         if (length > dead_end)
             continue;
-        TRY(find_type(walker, real, &result->type, error));
+        TRY(find_type(walker, real, &place, &result->type, error));
         /* The kernel gives up after as many, so the path leads nowhere for the command either. */
         if (result->type == S_IFLNK && result->links.count == MAX_LINKS)
             result->type = 0;
@@ -132,6 +91,7 @@ enum status walk(struct walker *walker, const char *path, struct walk_result *re
         if (result->type != S_IFLNK)
             continue;
         TRY(follow(walker, real, &pending, result, error));
+        place = pending[0] == '/' ? NULL : place->parent;
         length = pending[0] == '/' ? 0 : drop_component(real, length);
         result->type = S_IFDIR;
     }
@@ -144,7 +104,7 @@ enum status walk_entries(const char *directory, struct arena *arena, struct stri
 {
     CLEANUP(closedir_pointer) DIR *stream = opendir(directory);
     if (!stream)
-        return is_out_of_reach() ? STATUS_OK : error_system(error, "cannot list %s", directory);
+        return path_is_out_of_reach() ? STATUS_OK : error_system(error, "cannot list %s", directory);
     for (const struct dirent *entry; errno = 0, entry = readdir(stream);) {
         if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
             continue;

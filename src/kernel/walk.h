@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "base/arena.h"
+#include "kernel/known_paths.h"
 
 struct walk_link {
     const char *path;
@@ -19,20 +19,13 @@ struct walk_result {
     } links;
 };
 
-enum {
-    WALKER_MEMORY = 8
-};
-
 /* Start it zeroed but for the arena, which holds the results. */
 struct walker {
     struct arena *arena;
     /* If set, a path for which this is false counts as missing. */
     bool (*sees)(const void *state, const char *path, mode_t type);
     const void *state;
-    /* Neighbouring rules share most of their path, so the last answers are kept. */
-    const char *directories[WALKER_MEMORY];
-    size_t directory_count;
-    const char *missing;
+    struct known_paths known; /* so a walker does not see later changes */
 };
 
 /* `path` is absolute. */

@@ -84,9 +84,11 @@ static bool check_encoding(struct lexer *lexer)
         return false;
     }
     for (size_t offset = lexer->offset, size; offset < source->length; offset += size) {
-        uint32_t character = (unsigned char)source->text[offset];
-        size = character < 0x80 ? 1 : utf8_decode(source->text + offset, source->length - offset, &character);
-        if (character != 0 && (size > 1 || character < 0x80))
+        size = 1;
+        if ((signed char)source->text[offset] > 0)
+            continue;
+        uint32_t character;
+        if ((size = utf8_decode(source->text + offset, source->length - offset, &character)) > 1)
             continue;
         step(lexer, offset - lexer->offset);
         lexer_report(lexer, here(lexer, 1), "wrong encoding", "%s: save the file as UTF-8 text",
@@ -116,9 +118,13 @@ static bool is_hidden(uint32_t character)
 static void skip_space(struct lexer *lexer)
 {
     while (peek(lexer, 0) && !lexer->diagnostics->stopped) {
+        if (peek(lexer, 0) == ' ' || peek(lexer, 0) == '\n') {
+            step(lexer, 1);
+            continue;
+        }
         uint32_t character;
         size_t size = peek_character(lexer, &character);
-        bool space = character == ' ' || character == '\t' || character == '\n' || character == '\r';
+        bool space = character == '\t' || character == '\r';
         if (looking_at(lexer, "\x1b[")) {
             lexer_report(lexer, here(lexer, 1), "terminal colour codes",
                          "the text was saved with its colours: save it again without them");

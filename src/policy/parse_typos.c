@@ -44,8 +44,14 @@ enum status refuse_pattern_typo(const char *text, const char *from, unsigned con
     const struct typo_site start = {from, from, contexts};
     const struct typo *typo = NULL;
     size_t depth = 0;
-    for (struct typo_site site = start; *site.at && !typo; advance(&site, &depth))
+    for (struct typo_site site = start; *site.at && !typo;) {
+        if (ascii_is_word(*site.at)) {
+            site.at++;
+            continue;
+        }
         typo = typo_find(&site);
+        advance(&site, &depth);
+    }
     if (!typo)
         return STATUS_OK;
 

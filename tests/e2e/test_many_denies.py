@@ -26,5 +26,19 @@ def test_many_denies_in_one_directory_still_follow_links(box):
 def test_a_link_that_is_mounted_over_a_file_is_followed(box):
     mount_link(box.link("link", box.write("target", "secret\n")), box.write("odd name/file"))
     box.write("public", "public\n")
-    names = ["odd name/file", *(f"odd name/absent-{number}" for number in range(6))]
+    names = [*(f"odd name/absent-{number}" for number in range(40)), "odd name/file"]
     assert box.sh("cat target public", *deny(box, names)).stdout == "public\n"
+
+
+def test_links_are_followed_in_a_directory_that_has_been_listed(box):
+    box.link("listed/file-link", box.write("first", "secret\n"))
+    box.link("listed/directory/link", box.write("second", "secret\n"))
+    box.link("listed/directory-link", box.write("real/third", "secret\n").parent)
+    box.link("listed/back-link", "directory/../../fourth")
+    box.write("fourth", "secret\n")
+    box.write("real/public", "public\n")
+    present = ["file-link", "directory/link", "directory-link/third", "back-link"]
+    names = [f"listed/{name}" for name in [*range(40), *present]]
+    script = "cat first second real/third fourth real/public; touch listed/39 listed/40"
+    assert box.sh(script, *deny(box, names)).stdout == "public\n"
+    assert not (box.workspace / "listed/39").exists() and (box.workspace / "listed/40").exists()
