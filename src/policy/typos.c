@@ -1,8 +1,6 @@
 /* The table of likely typos in paths and variables' names, and the near misses of methods and hosts. */
 #include "policy/typos.h"
 
-#include <limits.h>
-#include <pthread.h>
 #include <stdio.h>
 
 #include "base/escape.h"
@@ -23,9 +21,12 @@ static bool ends_name(const char *next)
     return *next == '\0' || *next == '/';
 }
 
+/* Most of these lists have one byte, and each is asked about every slash and dot of a policy. */
 static bool is_one_of(char byte, const char *bytes)
 {
-    return byte && strchr(bytes, byte);
+    while (*bytes && *bytes != byte)
+        bytes++;
+    return *bytes != '\0';
 }
 
 static bool follows(const struct typo_site *site, const char *bytes)
@@ -288,26 +289,13 @@ static const struct typo typos[] = {
      .advice = "type a plain one"},
 };
 
-/* For each byte, a bit for each typo that can start with it. Every byte of every rule is looked up. */
-static uint64_t typos_by_start[UCHAR_MAX + 1];
-_Static_assert(COUNT_OF(typos) <= 64, "a typo has no bit");
-
-static void index_typos(void)
-{
-    for (size_t i = 0; i < COUNT_OF(typos); i++)
-        for (const char *start = typos[i].starts; *start; start++)
-            typos_by_start[(unsigned char)*start] |= UINT64_C(1) << i;
-}
-
 const struct typo *typo_find(const struct typo_site *site)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, index_typos);
-    for (uint64_t left = typos_by_start[(unsigned char)*site->at]; left; left &= left - 1) {
-        const struct typo *typo = &typos[__builtin_ctzll(left)];
-        if ((typo->contexts & site->contexts) && typo->length(site) > 0)
+    if (ascii_is_word(*site->at))
+        return NULL;
+    for (const struct typo *typo = typos; typo < typos + COUNT_OF(typos); typo++)
+        if ((typo->contexts & site->contexts) && is_one_of(*site->at, typo->starts) && typo->length(site) > 0)
             return typo;
-    }
     return NULL;
 }
 
