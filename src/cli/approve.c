@@ -1,4 +1,6 @@
-/* `wardcell trust`: shows the user a workspace file, and approves it or revokes that. */
+/* `wardcell trust`: shows the user a workspace file, and approves it or revokes that.
+ *
+ * The file is the project's, and so hostile: it is shown only with its control characters escaped. */
 #include "host/history.h"
 
 #include <string.h>

@@ -18,10 +18,11 @@ static bool is_in_repository(const char *directory, struct arena *arena)
     return false;
 }
 
+/* A failure of git's is no error: it only means that fewer approvals are kept. */
 enum status branches_find(const char *root, const struct versions *versions, struct arena *arena,
                           struct versions *found, struct strings *names, struct error *error)
 {
-    static const char other[] = " refs/heads/";
+    static const char other[] = " refs/heads/"; /* git marks the current branch with a star instead */
     const char *const arguments[] = {"git",        "-C", root, "for-each-ref", "--format=%(HEAD)%(refname)",
                                      "refs/heads", NULL};
     AUTO_TEXT struct text listing = {0};

@@ -110,6 +110,7 @@ static int clean(struct invocation *invocation, struct cache_sets *sets)
     return status;
 }
 
+/* IDs match by prefix, so a short or empty one could choose the caches of many workspaces for removal. */
 static enum status check_ids(char *const *ids, const struct cache_sets *sets, struct error *error)
 {
     for (; *ids; ids++) {

@@ -44,6 +44,7 @@ enum status read_from_git(const char *const *arguments, struct text *output, str
 static enum status read_revision(const char *workspace, const char *revision, struct text *content,
                                  struct error *error)
 {
+    /* git would take it for an option. */
     if (revision[0] == '-' || revision[0] == '\0')
         return error_set(error, STATUS_INVALID, "that is not the name of a revision");
     AUTO_TEXT struct text entry = {0};

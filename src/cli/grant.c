@@ -99,6 +99,8 @@ static enum status check_effect(const struct run_entry *run, struct cursor messa
     return listing_check_trust(run->can_inspect, widened, error);
 }
 
+/* The launcher answers on a channel that goes with the request, so this process needs no address of its
+ * own. */
 static enum status send_request(const struct run_entry *run, struct cursor message, int *channel,
                                 struct error *error)
 {

@@ -97,7 +97,7 @@ static enum status save_learning(struct invocation *invocation, struct learning 
     enum status status = (option_given(invocation, "force") ? file_replace : file_create)(
         path, fragment.data, fragment.length, FRAGMENT_MODE, error);
     if (status != STATUS_OK)
-        print_source(stderr, fragment.data, fragment.length);
+        print_source(stderr, fragment.data, fragment.length); /* the run may not be repeatable */
     return status;
 }
 
@@ -153,6 +153,8 @@ static enum status prepare(struct invocation *invocation, const struct loaded *n
     TRY(path_from_argument(runtime->current, option_value(invocation, "output"), &invocation->arena, path,
                            error));
     TRY(check_output(invocation, &narrow->config, *path, error));
+    /* The command may write almost anywhere, and must not leave a file or link of its own where the fragment
+     * is to go. */
     if (!LIST_APPEND(&invocation->arena, &options->protected_paths, *path))
         return error_no_memory(error);
     return learning_widen(runtime, &invocation->arena, &options->rules, error);

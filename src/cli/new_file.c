@@ -10,6 +10,7 @@
 #include "policy/pattern_text.h"
 #include "policy/rule_text.h"
 
+/* The star must grant nothing that exists, so no entry may begin with the new file's name. */
 bool new_file_needs_own_grant(const struct loaded *loaded, const char *path)
 {
     const char *name = strrchr(path, '/');

@@ -6,7 +6,7 @@
 #include "base/escape.h"
 #include "policy/rule_text.h"
 
-static bool lost;
+static bool lost; /* a line for standard output was dropped for lack of memory */
 
 bool output_was_lost(void)
 {
@@ -60,6 +60,8 @@ void print_warning(const char *format, ...)
     va_end(arguments);
 }
 
+/* Shows a policy as the user is to judge it. A lone carriage return would let the text after it cover a rule
+ * on the screen, so it becomes a new line, and what cannot be seen is escaped. */
 void print_source(FILE *stream, const char *text, size_t length)
 {
     AUTO_TEXT struct text shown = {0};
@@ -98,6 +100,7 @@ void print_error(const struct error *error)
     print_diagnostics(&diagnostics);
 }
 
+/* A path may hold any bytes, and jansson refuses a string that is not UTF-8. */
 json_t *json_from_text(const char *text)
 {
     if (!text)

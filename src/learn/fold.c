@@ -66,7 +66,8 @@ static bool is_public(const FTSENT *entry)
 DEFINE_CLEANUP(FTS *, fts_close)
 
 /* Whether each file below a directory is granted already, or else, with `public_too`, is another account's
- * and open to all. */
+ * and open to all. A tree that is too large, or that cannot be read to its end, counts as exposing
+ * something. */
 static bool exposes_nothing(const struct folding *folding, const struct grant *directory, bool public_too)
 {
     char *roots[] = {(char *)directory->path, NULL};

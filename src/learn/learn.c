@@ -37,6 +37,7 @@ enum status learning_widen(const struct path_runtime *runtime, struct arena *are
     return added ? STATUS_OK : error_no_memory(error);
 }
 
+/* What the wide run refused, a deny or a ceiling refused, and no grant would change that. */
 enum status learning_record(struct learning *learning, const struct record *record, struct error *error)
 {
     if (record->decision.verdict != VERDICT_ALLOW)

@@ -20,6 +20,7 @@ struct path_needs {
     struct error *error;
 };
 
+/* Scratch space allows the access, but to a file of the sandbox's own. */
 static bool reaches_host(const struct decision *decision)
 {
     return decision->verdict == VERDICT_ALLOW && decision->reason != REASON_PRIVATE;
@@ -73,6 +74,9 @@ static enum status consider(struct path_needs *state, struct grant need)
                          need.kind == QUERY_READ ? "opened" : "changed", need.real);
 }
 
+/* Making or removing an entry takes a grant of its directory. A directory that was made once can have its own
+ * grant instead, whose final slash creates it. Where the parent holds too much, a file gets a grant to be
+ * written in place. */
 static enum status consider_entry_change(struct path_needs *state, const struct use *use)
 {
     char *path = arena_copy(&state->learning->arena, use->target);

@@ -15,6 +15,8 @@ void wardcell_ceiling_free(wardcell_ceiling *ceiling)
     free(ceiling);
 }
 
+/* A ceiling cannot hold `scratch`. The presets' own is left out so that they can serve as ceilings; one that
+ * the caller wrote is an error. */
 static enum status copy_rules(const struct policy *from, struct policy *to, struct error *error)
 {
     FOR_EACH(rule, policy_rules(from)) {
@@ -92,6 +94,7 @@ wardcell_status wardcell_ceiling_parse(const char *file, const char *text, size_
     return library_result(parse_ceiling(file, text, length, ceiling, &error), &error, out);
 }
 
+/* Contexts and processes hold their sandbox, which is why a caller may free objects in any order. */
 wardcell_sandbox *library_hold(const wardcell_sandbox *sandbox)
 {
     wardcell_sandbox *held = (wardcell_sandbox *)sandbox;
@@ -120,6 +123,7 @@ static enum status append_constraints(struct arena *arena, struct policies *all,
 static enum status gather_ceilings(const wardcell_composition *composition, struct arena *arena,
                                    struct policies *all, struct error *error)
 {
+    /* A forgotten count would otherwise drop every ceiling in silence. */
     if (composition->ceilings && composition->ceiling_count == 0)
         return error_set(error, STATUS_INVALID, "`ceilings` is given, but `ceiling_count` is 0");
     if (composition->request->loaded)

@@ -58,6 +58,8 @@ enum status context_bind(const wardcell_sandbox *sandbox, const struct path_runt
     return STATUS_OK;
 }
 
+/* A root with no value makes a grant void, which is safe. It would void a deny too, so there the caller must
+ * say that it is empty on purpose. */
 enum status context_check_denies(const wardcell_sandbox *sandbox,
                                  const char *const omitted[ROOT_VARIABLE + 1], struct error *error)
 {

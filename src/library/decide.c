@@ -11,6 +11,7 @@ struct wardcell_authorised {
     struct authorised_address core;
 };
 
+/* Every call begins with this, so a caller that ignores a failure is left with a denial. */
 static enum status start_denied(wardcell_decision *decision, struct error *error)
 {
     REQUIRE(decision, error);
@@ -108,6 +109,7 @@ wardcell_status wardcell_decide_socket(const wardcell_sandbox *sandbox, const wa
     return library_result(ask_path(sandbox, context, path, judge_socket, decision, &error), &error, out);
 }
 
+/* It relies on the public verdicts being numbered from the strictest. */
 static bool is_stricter(const wardcell_decision *one, const wardcell_decision *other)
 {
     return one->verdict != other->verdict ? one->verdict < other->verdict
@@ -152,6 +154,8 @@ static enum status read_destination(const wardcell_destination *destination, str
     if (destination->port == 0)
         return error_set(error, STATUS_INVALID, "the destination has no port");
     const char *host = destination->host;
+    /* Anything else with a colon must be a bare IPv6 address, so that `host:port` cannot bring a second
+     * port. */
     if (!strchr(host, ':') || (*host == '[' && string_ends_with(host, "]")))
         return destination_parse(host, destination->port, parsed, error);
     *parsed = (struct destination){.port = destination->port};

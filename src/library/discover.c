@@ -14,6 +14,8 @@ static enum status find_runtime(const wardcell_sandbox *sandbox, struct surround
     else
         TRY(context_check_denies(sandbox, no_workspaces, error));
     TRY(runtime_discover(&surroundings, arena, runtime, error));
+    /* The ceilings judge workspace roots when a sandbox is composed. A root that is only found now has not
+     * been judged, so it grants nothing. */
     if (runtime->workspace_is_default)
         runtime->paths.workspaces = runtime->paths.git_dirs = (struct strings){0};
     FOR_EACH(root, &surroundings.workspaces)

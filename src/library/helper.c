@@ -1,5 +1,8 @@
 /* wardcell-spawn: the launcher for a library caller. Launching needs a process with one thread and its own
- * signals, and on some systems an executable that is allowed to make user namespaces. */
+ * signals, and on some systems an executable that is allowed to make user namespaces.
+ *
+ * It has all the caller's rights. The order comes from the library, and is trusted. The records that it
+ * passes back hold paths that the command chose. */
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -95,7 +98,8 @@ static enum status check_roots(const struct located *located, struct error *erro
     return STATUS_OK;
 }
 
-/* It holds other sandboxes' caches, and the key of the gateway's certificate authority. */
+/* It holds other sandboxes' caches, and the key of the gateway's certificate authority. So no grant may cover
+ * it, and none may lie inside it. */
 static enum status check_state_directory(struct located *located, const char *directory, struct error *error)
 {
     if (!directory)
@@ -159,6 +163,7 @@ static enum status serve(struct helper *helper, struct error *error)
 
 int main(void)
 {
+    /* Whoever holds the channel can report an ending, so no program that this one starts may inherit it. */
     if (fcntl(HELPER_CHANNEL, F_SETFD, FD_CLOEXEC) < 0) {
         fputs("wardcell-spawn is run by libwardcell. To run a command yourself, use `wardcell run`.\n",
               stderr);

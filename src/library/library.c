@@ -27,7 +27,7 @@ SAME(WARDCELL_CAN_EXTERNAL_NETWORK, CAPABILITY_EXTERNAL_NETWORK);
 /* As text_append_escaped(), but it works when memory has run out. */
 static void copy_escaped(char *to, size_t room, const char *from)
 {
-    const char *end = to + room - sizeof "\\xff";
+    const char *end = to + room - sizeof "\\xff"; /* room for one more character or escape, and the NUL */
     for (size_t left = strlen(from), size; left > 0 && to < end; from += size, left -= size) {
         uint32_t character;
         size = utf8_decode(from, left, &character);

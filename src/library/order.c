@@ -46,6 +46,7 @@ static enum status take_list(struct cursor *bytes, struct arena *arena, struct s
                              struct error *error)
 {
     size_t count = cursor_integer(bytes, 4);
+    /* Each item takes at least its NUL, which bounds the allocation by the size of the order. */
     bytes->failed |= count > bytes->left;
     list->count = bytes->failed ? 0 : count;
     if (!(list->items = arena_allocate(arena, list->count + 1, sizeof *list->items)))
@@ -55,6 +56,7 @@ static enum status take_list(struct cursor *bytes, struct arena *arena, struct s
     return STATUS_OK;
 }
 
+/* The strings of the order point into `bytes`, which must outlive it. */
 enum status order_decode(struct cursor bytes, struct arena *arena, struct order *order, struct error *error)
 {
     *order = (struct order){0};

@@ -87,6 +87,8 @@ enum status library_check_policy(const wardcell_policy *policy, struct error *er
     return STATUS_OK;
 }
 
+/* The rule that failed may have been a deny. A caller that ignores the status must not get a sandbox without
+ * it, so a failure spoils the policy for good. */
 static wardcell_status finish_change(wardcell_policy *policy, enum status status, const struct error *error,
                                      wardcell_error *out)
 {
@@ -140,7 +142,8 @@ wardcell_status wardcell_policy_add(wardcell_policy *policy, const wardcell_entr
     return finish_change(policy, add_entry(policy, entry, &error), &error, out);
 }
 
-/* Moves the numbers of the blocks clear of those that the policy has. */
+/* Moves the numbers of the blocks clear of those that the policy has. A header is injected into the requests
+ * of its own block, so a shared number could send a secret with another text's requests. */
 static enum status add_rules(wardcell_policy *policy, const struct policy *more, struct error *error)
 {
     unsigned first_block = policy->last_block + 1;

@@ -40,6 +40,8 @@ static void reap(const wardcell_process *process)
     TEMP_FAILURE_RETRY(waitid(P_PIDFD, (id_t)process->started.helper, &(siginfo_t){0}, WEXITED));
 }
 
+/* The helper takes a hang-up as the order to end the sandbox. It is shutdown() that makes one: close() would
+ * not, while a forked copy of the caller still held the descriptor. */
 void wardcell_process_free(wardcell_process *process)
 {
     if (!process)
@@ -71,6 +73,7 @@ static enum status deliver_denial(const wardcell_process *process, struct cursor
     TRY(text_status(&words, error));
     if (words.length == without_hint)
         text_truncate(&words, without_hint - strlen("; "));
+    /* The command chose the target, and `message` is promised to be safe to print. */
     text_append_escaped(&message, text_string(&words));
     TRY(text_status(&message, error));
 
@@ -105,6 +108,7 @@ static enum status take_report(wardcell_process *process, int flags, bool *idle,
         return deliver_denial(process, bytes, error);
 
     struct ending ending;
+    /* A closed channel comes here too, as an empty message. It must never read as an exit with 0. */
     if (!ending_decode(bytes, &ending)) {
         ending = (struct ending){.exit_status = EXIT_AFTER_FAILURE};
         error_format(&ending.error, STATUS_SYSTEM, "the helper ended unexpectedly, and the sandbox with it");
@@ -119,6 +123,7 @@ static enum status take_report(wardcell_process *process, int flags, bool *idle,
     return STATUS_OK;
 }
 
+/* Once the command runs, 126 and 127 are statuses like any other that it may exit with. */
 static enum status ending_status(const wardcell_process *process, struct error *error)
 {
     if (process->ending.error.status == STATUS_OK)
@@ -138,6 +143,7 @@ static enum status check_options(const wardcell_spawn_options *options, struct e
     TRY(library_check_size(options, options->size, known, "options", error));
     REQUIRE(options->arguments, error);
     REQUIRE(options->arguments[0], error);
+    /* Negated, so that NaN is refused too. */
     if (!(options->timeout_seconds >= 0 && options->timeout_seconds <= LONGEST_TIMEOUT))
         return error_set(error, STATUS_INVALID, "the timeout must be from 0 seconds, for none, to a year");
     if (options->directory)

@@ -67,6 +67,7 @@ static enum status take_reports(const wardcell_stage_options *options, int chann
     }
 }
 
+/* The channel is closed first, so that a helper which is still sending cannot block while it is awaited. */
 static void dismiss(struct started *started)
 {
     close_descriptor(&started->channel);

@@ -72,7 +72,9 @@ static enum status open_channel(struct sources *sources, struct started *started
     return STATUS_OK;
 }
 
-/* Returns 0 or an errno, like the functions that it calls. */
+/* Returns 0 or an errno, like the functions that it calls. The helper gets a session of its own, so that keys
+ * at the caller's terminal do not signal it. A blocked or ignored signal would outlast the exec, so all are
+ * reset. */
 static int arrange(const struct sources *sources, posix_spawn_file_actions_t *actions,
                    posix_spawnattr_t *settings)
 {
@@ -130,6 +132,8 @@ enum status helper_start(const char *path, const int *streams, const struct text
         TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
         return status;
     }
+    /* The order holds the caller's variables, so it is not an argument, which `ps` would show. It goes in a
+     * file because a policy can be larger than a message. */
     AUTO_CLOSE int file = memfd_create("wardcell-order", MFD_CLOEXEC);
     if (file < 0 || !file_write_all(file, order->data, order->length) || lseek(file, 0, SEEK_SET) < 0 ||
         !channel_send(started->channel, "", 1, file))

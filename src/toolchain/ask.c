@@ -90,6 +90,8 @@ static enum status launch(const struct runtime *runtime, const char *script, int
     TRY(locate_paths(sandbox, &paths, &located, error));
     TRY(redirect_streams(output, error));
 
+    /* The search path and the script are arguments, so no directory's name is read as shell code. /dev/shm is
+     * the sandbox's own, and the one place that it can write. */
     char prologue[] = "export PATH=\"$1\" TMPDIR=/dev/shm && cd /dev/shm && eval \"$2\"";
     struct launch_options options = {
         .located = &located,
@@ -133,7 +135,7 @@ enum status ask_tool(const struct runtime *runtime, const char *script, struct t
     if (outcome == MAP_FAILED)
         return error_no_memory(error);
     enum status status = launch_in_child(runtime, script, output, outcome, error);
-    *answered = outcome->exit_status == 0;
+    *answered = outcome->exit_status == 0; /* a tool that is missing, fails or times out gives no answer */
     munmap(outcome, sizeof *outcome);
     TRY(status);
     if (lseek(output, 0, SEEK_SET) < 0)

@@ -96,6 +96,7 @@ static void look_up_registries(struct survey *survey)
     struct strings asked = {0};
     FOR_EACH(registry, &survey->registries) {
         const char *name = registry->url.destination.name;
+        /* The answer is used according to who named the host, so it is asked once for each source. */
         const char *question = survey_format(survey, "%d %s", registry->source, name);
         if (*name && strcmp(name, "localhost") != 0 && !strings_contain(&asked, question))
             look_up(survey, registry);

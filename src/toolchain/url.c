@@ -30,6 +30,8 @@ static bool looks_like_token(const char *segment, size_t length)
     return length >= SHORTEST_TOKEN && changes >= 3;
 }
 
+/* The path goes into request rules, so it may have no wildcard, brace or quote. Nor may it have an empty or
+ * dot segment, which servers read in different ways. */
 static bool path_is_plain(const char *path, size_t length)
 {
     if (strspn(path, LETTERS DIGITS "/._~@+-%") < length)
@@ -70,7 +72,7 @@ enum status url_parse(const char *text, struct arena *arena, struct url *url)
         return STATUS_INVALID;
 
     size_t length = strcspn(rest, "?#");
-    parsed.had_credentials = at || rest[length] == '?';
+    parsed.had_credentials = at || rest[length] == '?'; /* a query may hold a token */
     parsed.path_withheld = !path_is_plain(rest, length);
     length = parsed.path_withheld ? 0 : length;
     parsed.text =
