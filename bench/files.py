@@ -90,27 +90,37 @@ def measure(workspace: Path, command: list[str]) -> float:
     return elapsed
 
 
-def compare(workspace: Path, job: str, rounds: int) -> None:
+def compare(workspace: Path, job: str, rounds: int) -> dict[str, list[float]]:
     times: dict[str, list[float]] = {name: [] for name in LAUNCHERS if job in RELAYED or "relay" not in name}
     for _ in range(rounds):
         for name, values in times.items():
             values.append(measure(workspace, [*LAUNCHERS[name], "sh", "-ec", JOBS[job]]))
-    medians = {name: statistics.median(values) for name, values in times.items()}
-    cells = [f"{median * 1000:8.1f} ms {median / medians['outside']:5.2f}x" for median in medians.values()]
+    cells = [
+        f"{statistics.median(values) * 1000:8.1f} ms {ratio(values, times['outside']):5.2f}x"
+        for values in times.values()
+    ]
     print(f"{job:10}", *cells, sep="  ", flush=True)
+    return times
+
+
+def ratio(times: list[float], others: list[float]) -> float:
+    """The median of each round's own ratio, since the machine's speed drifts between rounds."""
+    return statistics.median(own / other for own, other in zip(times, others))
 
 
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--job", choices=JOBS, action="append")
     options = parser.parse_args(arguments or [])
     with tempfile.TemporaryDirectory(prefix="wardcell-bench-", dir="/var/tmp") as directory:
         workspace = Path(directory) / "project"
         prepare(workspace)
         print(f"{'':10}", *(f"{name:>18}" for name in LAUNCHERS), sep="  ")
-        for job in options.job or JOBS:
-            compare(workspace, job, options.rounds)
+        times = {job: compare(workspace, job, options.rounds) for job in options.job or JOBS}
+        if "compile" in times and "compile -j" in times:
+            gains = [ratio(times["compile"][name], values) for name, values in times["compile -j"].items()]
+            print("gain of -j", *(f"{gain:17.2f}x" for gain in gains), sep="  ")
 
 
 if __name__ == "__main__":

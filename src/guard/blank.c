@@ -1,6 +1,6 @@
-/* Runs in the guard. To the policy a blanked file is denied, for reading and for every change, so whatever
- * this file does not serve is refused. The real file is never opened: the command gets one that is sealed
- * empty. */
+/* Serves the empty file that stands for a blanked one. Runs in the guard. To the policy a blanked file is
+ * denied, for reading and for every change, so whatever this file does not serve is refused. The real file is
+ * never opened: the command gets one that is sealed empty. */
 #include "guard/blank.h"
 
 #include <fcntl.h>

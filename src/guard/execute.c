@@ -1,5 +1,6 @@
-/* Nobody can execute a file for another process, so this is the one call that is judged and then left to
- * the kernel. A caller that changes the path in between can execute a denied file. */
+/* Judges a program and its interpreters before an exec. Nobody can execute a file for another process, so
+ * this is the one call that is judged and then left to the kernel. A caller that changes the path in between
+ * can execute a denied file. */
 #include <fcntl.h>
 
 #include "guard/handlers.h"

@@ -1,7 +1,7 @@
-/* To install a descriptor the kernel wakes the caller, which then wakes the guard. It puts each on an idle
- * processor if there is one, and waking that costs several times as much as all the rest of a call. So both
- * are held on the guard's processor for the hand-over. The caller has its own affinity back before it
- * returns from its call. */
+/* Installs in the caller a descriptor that the guard has opened. To install a descriptor the kernel wakes the
+ * caller, which then wakes the guard. It puts each on an idle processor if there is one, and waking that
+ * costs several times as much as all the rest of a call. So both are held on the guard's processor for the
+ * hand-over. The caller has its own affinity back before it returns from its call. */
 #include "guard/handover.h"
 
 #include <fcntl.h>

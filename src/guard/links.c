@@ -1,5 +1,6 @@
-/* Inside, access is judged where a file really is. But programs on the host follow links too, so a denied
- * name must never lead them to something that the sandbox wrote. */
+/* Judges the symbolic links that the command makes, moves and removes. Inside, access is judged where a file
+ * really is. But programs on the host follow links too, so a denied name must never lead them to something
+ * that the sandbox wrote. */
 #include "guard/links.h"
 
 #include <fcntl.h>

@@ -1,5 +1,5 @@
-/* Runs in the guard, on the command's paths. It changes only the mode of a directory that the command may
- * write, and so could change itself. */
+/* Lets a mkdir succeed for a directory that the launch has made already. Runs in the guard, on the command's
+ * paths. It changes only the mode of a directory that the command may write, and so could change itself. */
 #include "guard/made_directories.h"
 
 #include <fcntl.h>

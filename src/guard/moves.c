@@ -1,6 +1,7 @@
-/* A move to another mount is a copy and a removal. Most programs first try a rename, which names both ends.
- * For the others, the removal of a host file is matched with a copy in a temporary directory. Either way the
- * keeper knows of the move before the original goes. Runs in the guard, on the command's arguments. */
+/* Notices files that are moved from the host into scratch space. A move to another mount is a copy and a
+ * removal. Most programs first try a rename, which names both ends. For the others, the removal of a host
+ * file is matched with a copy in a temporary directory. Either way the keeper knows of the move before the
+ * original goes. Runs in the guard, on the command's arguments. */
 #include "guard/moves.h"
 
 #include <fcntl.h>

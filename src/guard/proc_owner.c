@@ -1,5 +1,6 @@
-/* The kernel lets a process into its own /proc entries, and the guard is part of init. So every file in
- * /proc that the guard opens or follows for a caller is first checked for whose it is. */
+/* Tells whose a file in /proc is. The kernel lets a process into its own /proc entries, and the guard is part
+ * of init. So every file in /proc that the guard opens or follows for a caller is first checked for whose it
+ * is. */
 #include "guard/proc_owner.h"
 
 #include <fcntl.h>

@@ -1,6 +1,7 @@
-/* Runs in the guard. An overlay in a user namespace answers EXDEV for a directory that the real workspace
- * has, so the guard moves it entry by entry. Each entry goes straight from its old name to its new one, which
- * have the same denies, and no link is followed. A move that fails is moved back. */
+/* Renames directories in a staged run. Runs in the guard. An overlay in a user namespace answers EXDEV for a
+ * directory that the real workspace has, so the guard moves it entry by entry. Each entry goes straight from
+ * its old name to its new one, which have the same denies, and no link is followed. A move that fails is
+ * moved back. */
 #include "guard/staged_rename.h"
 
 #include <fcntl.h>

@@ -1,5 +1,5 @@
-/* Runs in the guard. Every thread appends its note before it makes its change, so the first note on a path
- * describes the user's own file. */
+/* Notes for a stage what each path held before the command changed it. Runs in the guard. Every thread
+ * appends its note before it makes its change, so the first note on a path describes the user's own file. */
 #include "guard/touches.h"
 
 #include <fcntl.h>

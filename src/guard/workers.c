@@ -1,6 +1,7 @@
-/* The kernel wakes every thread that waits on the listener, so at most one worker waits there, and it serves
- * what it receives: an ordinary call involves no second thread. A watchdog ticks while calls are coming. It
- * brings in another worker when all are busy, and interrupts one whose caller has a signal to handle. */
+/* The pool of threads that receive and serve calls. The kernel wakes every thread that waits on the listener,
+ * so at most one worker waits there, and it serves what it receives: an ordinary call involves no second
+ * thread. A watchdog ticks while calls are coming. It brings in another worker when all are busy, and
+ * interrupts one whose caller has a signal to handle. */
 #include "guard/workers.h"
 
 #include <poll.h>
