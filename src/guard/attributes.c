@@ -5,6 +5,7 @@
 #include <linux/limits.h>
 #include <linux/sockios.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -58,6 +59,16 @@ const uint32_t guarded_ioctls[] = {
 /* Performs a change on a file that may be changed, and returns as the C library does. */
 typedef long change_function(const struct call *call, int file, const void *details);
 
+/* The link for a descriptor has the modes in which it is open. */
+static bool is_path_handle(const struct call *call)
+{
+    char name[sizeof "/fd/" + 2 * NUMBER_SIZE];
+    struct stat link;
+    snprintf(name, sizeof name, "%d/fd/%d", call->thread, call->descriptor);
+    return fstatat(call->guard->proc, name, &link, AT_SYMLINK_NOFOLLOW) == 0 &&
+           !(link.st_mode & (S_IRUSR | S_IWUSR));
+}
+
 static int find_subject(struct call *call, struct location *location)
 {
     if (call->flags & ~(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH))
@@ -67,6 +78,8 @@ static int find_subject(struct call *call, struct location *location)
     if (failure == -ESRCH && call->by_descriptor) {
         call->by_descriptor = false;
         failure = resolve_file(call, caller_open_place(call, call->descriptor), location);
+        if (!failure && is_path_handle(call))
+            return -EBADF;
     }
     return failure;
 }
@@ -349,10 +362,13 @@ static long set_flags(const struct call *call, int file, const void *argument)
     struct stat status;
     if (fstat(file, &status) < 0)
         return -1;
-    if (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode))
-        return ioctl(file, (uint32_t)call->values[0], argument);
     errno = ENOTTY;
-    return -1;
+    if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
+        return -1;
+    if (call->by_descriptor)
+        return ioctl(file, (uint32_t)call->values[0], argument);
+    AUTO_CLOSE int opened = open(DESCRIPTOR_PATH(file), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    return opened < 0 ? -1 : ioctl(opened, (uint32_t)call->values[0], argument);
 }
 
 long handle_ioctl(struct call *call)

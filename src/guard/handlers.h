@@ -7,10 +7,11 @@ call_handler handle_open;    /* mode */
 call_handler handle_watch;   /* inotify descriptor, mask */
 call_handler handle_execute; /* none */
 
-call_handler handle_stat;     /* struct stat */
-call_handler handle_statx;    /* mask, struct statx */
-call_handler handle_access;   /* mode */
-call_handler handle_readlink; /* buffer, size */
+call_handler handle_stat;      /* struct stat */
+call_handler handle_statx;     /* mask, struct statx */
+call_handler handle_access;    /* mode */
+call_handler handle_listxattr; /* buffer, size */
+call_handler handle_readlink;  /* buffer, size */
 /* Whether the call's first path leads through a granted name, where the view cannot answer for it. */
 bool lookup_leaves_view(const struct call *call, bool follows);
 
@@ -43,6 +44,7 @@ call_handler handle_sendmmsg;    /* struct mmsghdr[], count */
 call_handler handle_kill; /* signal */
 
 /* Where the sandbox shares the host's network and processes. */
+call_handler handle_chdir;            /* none */
 call_handler handle_new_watcher;      /* none */
 call_handler handle_new_socket;       /* domain, type, protocol */
 call_handler handle_new_pair;         /* domain, type, protocol, int[2] */

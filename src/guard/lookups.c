@@ -1,14 +1,15 @@
 /* stat, access and readlink. The kernel answers these from the view, which is safe whatever the caller
  * changes meanwhile. The guard answers only where an open would give another file than the view has. */
 #include <fcntl.h>
-#include <string.h>
 #include <sys/sysmacros.h>
+#include <sys/xattr.h>
 
 #include "guard/blank.h"
 #include "guard/caller.h"
 #include "guard/granted_names.h"
 #include "guard/handlers.h"
 #include "guard/judge.h"
+#include "guard/shared_host/covered.h"
 #include "guard/shared_host/places.h"
 
 struct found {
@@ -33,27 +34,21 @@ static void record_lookup(const struct call *call)
     }
 }
 
-static bool is_redirected(const struct guard *guard, const char *path)
-{
-    char real[PATH_MAX];
-    stpcpy(real, path);
-    return place_redirect(guard, real, sizeof real) < 0 || strcmp(real, path) != 0;
-}
-
 /* Returns whether the path may be one for the guard, after resolving it. */
 static bool resolve_if_notable(struct call *call, bool follows, struct location *location, int *failure)
 {
     const struct guard_scope *scope = &call->guard->setup.scope;
     char path[PATH_MAX];
-    if ((!scope->names && !scope->blanks) ||
+    if ((!scope->names && !scope->blanks && !scope->shares_host) ||
         caller_read_string(call, call->paths[0].address, path, sizeof path) <= 0)
         return false;
-    if (!is_redirected(call->guard, path) && !may_reach_granted_name(path) && !blank_is_mentioned(path))
+    bool is_redirected = caller_path_redirect(call, call->paths[0].directory, path) > 0;
+    if (!is_redirected && !may_reach_granted_name(path) && !blank_is_mentioned(path))
         return false;
     call->only_observed = true;
     *failure = resolve_string(call, call->paths[0].directory, path, follows ? REACH_FILE : REACH_LINK,
                               QUERY_READ, location);
-    location->left_view |= location->is_redirected;
+    location->left_view |= is_redirected;
     return true;
 }
 
@@ -141,6 +136,20 @@ static long answer_readlink(const struct call *call, const struct found *found)
     return failure ? failure : length;
 }
 
+static long answer_listxattr(const struct call *call, const struct found *found)
+{
+    size_t room = call->values[1] < XATTR_LIST_MAX ? call->values[1] : XATTR_LIST_MAX;
+    AUTO_FREE char *names = malloc(room + 1);
+    long length = names ? outcome_of(listxattr(DESCRIPTOR_PATH(found->file), names, room)) : -ENOMEM;
+    int failure = length > 0 && room > 0 ? caller_write(call, call->values[0], names, (size_t)length) : 0;
+    return failure ? failure : length;
+}
+
+long handle_listxattr(struct call *call)
+{
+    return look_up(call, answer_listxattr);
+}
+
 long handle_stat(struct call *call)
 {
     return look_up(call, answer_stat);
@@ -151,9 +160,23 @@ long handle_statx(struct call *call)
     return look_up(call, answer_statx);
 }
 
+/* Git, for one, gives up on a file that seems readable and then looks missing to an open. */
+static bool is_hidden_file(const struct call *call)
+{
+    LOCATION(location);
+    struct stat status;
+    if (resolve_subject(call, call->flags & AT_SYMLINK_NOFOLLOW, QUERY_READ, &location) < 0)
+        return false;
+    struct record record = judge(call, QUERY_READ, location.path);
+    return place_is_absent(call->guard, &record) && fstat(location.file, &status) == 0 &&
+           !S_ISDIR(status.st_mode) && !S_ISSOCK(status.st_mode) && !is_forbidden(&record);
+}
+
 long handle_access(struct call *call)
 {
-    return look_up(call, answer_access);
+    long outcome = look_up(call, answer_access);
+    bool may_hide = call->guard->setup.scope.shares_host && call->values[0] != F_OK;
+    return outcome == OUTCOME_CONTINUE && may_hide && is_hidden_file(call) ? -ENOENT : outcome;
 }
 
 long handle_readlink(struct call *call)

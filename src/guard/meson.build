@@ -8,7 +8,7 @@ guard = declare_dependency(
     'staged_rename.c', 'touches.c',
     'git/calls.c', 'git/client.c', 'git/drafts.c', 'git/names.c', 'git/opens.c', 'git/publish.c',
     'blank.c', 'granted_names.c', 'lookups.c',
-    'shared_host/held.c', 'shared_host/places.c', 'shared_host/processes.c', 'shared_host/sockets.c',
-    'shared_host/terminals.c',
+    'shared_host/covered.c', 'shared_host/held.c', 'shared_host/places.c', 'shared_host/processes.c',
+    'shared_host/sockets.c', 'shared_host/terminals.c',
     dependencies: guard_needs))
 parts += guard

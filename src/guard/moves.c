@@ -58,12 +58,11 @@ static bool begin_reports(const struct guard *guard)
 }
 
 /* Each scratch directory is a mount of its own, so it is the first ancestor on that mount. */
-static int open_scratch(struct move_report *report, uint64_t mount)
+static int open_scratch(struct move_report *report, const char *root, uint64_t mount)
 {
     /* Without mounts it is a directory of the host's, which is not removed while the keeper has this lock. */
-    const char *root = private_root(report->to);
     if (root) {
-        report->scratch_length = (uint32_t)strlen(root);
+        report->scratch_length = (uint32_t)strlen(POLICY_PATH(root));
         AUTO_CLOSE int directory = open_directly(AT_FDCWD, root, O_RDONLY | O_DIRECTORY);
         return directory >= 0 && flock(directory, LOCK_SH | LOCK_NB) < 0 ? -errno
                                                                          : take_descriptor(&directory);
@@ -83,10 +82,10 @@ static int open_scratch(struct move_report *report, uint64_t mount)
 static long report_move(const struct call *call, const char *from, const char *to, uint64_t mount,
                         struct move_report *report)
 {
-    if (snprintf(report->from, PATH_MAX, "%s", from) >= PATH_MAX ||
-        snprintf(report->to, PATH_MAX, "%s", to) >= PATH_MAX)
+    if (snprintf(report->from, PATH_MAX, "%s", POLICY_PATH(from)) >= PATH_MAX ||
+        snprintf(report->to, PATH_MAX, "%s", POLICY_PATH(to)) >= PATH_MAX)
         return -ENAMETOOLONG;
-    AUTO_CLOSE int scratch = open_scratch(report, mount);
+    AUTO_CLOSE int scratch = open_scratch(report, private_root(to), mount);
     if (scratch < 0)
         return scratch;
     char answer;
@@ -119,7 +118,7 @@ long admit_rename_to_scratch(const struct call *call, const struct location *fro
     long failure = report_move(call, from->path, to->path, mount, &report);
     if (!failure && !from_scratch && !onto_directory) {
         pthread_mutex_lock(&copies.lock);
-        memcpy(copies.announced, report.to, sizeof copies.announced);
+        snprintf(copies.announced, sizeof copies.announced, "%.*s", PATH_MAX - 1, to->path);
         pthread_mutex_unlock(&copies.lock);
     }
     return failure;

@@ -18,6 +18,7 @@
 #include "guard/moves.h"
 #include "guard/own_sockets.h"
 #include "guard/scratch.h"
+#include "guard/shared_host/covered.h"
 #include "guard/shared_host/places.h"
 #include "guard/staged_rename.h"
 
@@ -83,8 +84,8 @@ static int resolve_new_directory(const struct call *call, struct location *locat
     int length = caller_read_string(call, call->paths[0].address, path, sizeof path);
     int failure = length < 0    ? length
                   : length == 0 ? -ENOENT
-                                : place_redirect(call->guard, path, sizeof path);
-    if (failure)
+                                : caller_path_redirect(call, call->paths[0].directory, path);
+    if (failure < 0)
         return failure;
     AUTO_CLOSE int relative = path[0] == '/' ? -1 : caller_open_place(call, call->paths[0].directory);
     int start = path[0] == '/' ? call->guard->root : relative;
@@ -230,7 +231,9 @@ long handle_link(struct call *call)
     struct record linked = judge(call, QUERY_WRITE, from.path);
     if (is_forbidden(&linked))
         return refuse(call, &linked);
-    if (crosses_private_root(&from, &to) && added.decision.verdict != VERDICT_DENY)
+    /* A second name in another grant would let later runs change the file without a grant for it. */
+    if ((crosses_private_root(&from, &to) || !place_shares_grant(from.path, to.path)) &&
+        added.decision.verdict != VERDICT_DENY)
         return -EXDEV;
     if (must_copy_instead(call, &from, &to))
         return -EXDEV;

@@ -19,6 +19,7 @@
 #include "guard/proc_owner.h"
 #include "guard/resolve.h"
 #include "guard/scratch.h"
+#include "guard/shared_host/covered.h"
 #include "guard/shared_host/held.h"
 #include "guard/shared_host/places.h"
 #include "guard/shared_host/terminals.h"
@@ -273,8 +274,8 @@ long handle_open(struct call *call)
     int length = failure ? failure : caller_read_string(call, call->paths[0].address, path, sizeof path);
     failure = length < 0 ? length : length == 0 ? -ENOENT : prepare(&opening);
     if (!failure)
-        failure = place_redirect(call->guard, path, sizeof path);
-    if (failure)
+        failure = caller_path_redirect(call, call->paths[0].directory, path);
+    if (failure < 0)
         return failure;
     opening.mode = caller_mode(call, opening.mode);
     AUTO_CLOSE int directory = -1;

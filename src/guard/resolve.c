@@ -11,6 +11,7 @@
 #include "guard/granted_names.h"
 #include "guard/judge.h"
 #include "guard/proc_owner.h"
+#include "guard/shared_host/covered.h"
 #include "guard/shared_host/places.h"
 #include "kernel/open.h"
 
@@ -144,7 +145,7 @@ static int splice_link(struct walk *walk, const char *end, const char *text)
     walk->rest = location->text;
     if (text[0] != '/')
         return WALK_ON;
-    int failure = place_redirect(walk->call->guard, location->text, sizeof location->text);
+    int failure = place_redirect(location->text, sizeof location->text);
     int root = failure ? failure : open_start(walk->call, AT_FDCWD, text);
     if (root < 0)
         return root;
@@ -323,10 +324,9 @@ static int walk_from(const struct call *call, int start, const char *path, enum 
     location->blank_link = NULL;
     location->named[0] = '\0';
     stpcpy(location->text, path);
-    int failure = place_redirect(call->guard, location->text, sizeof location->text);
+    int failure = place_redirect(location->text, sizeof location->text);
     if (failure)
         return failure;
-    location->is_redirected = strcmp(location->text, path) != 0;
     struct walk walk = {.call = call,
                         .location = location,
                         .reach = reach,
@@ -351,8 +351,16 @@ int resolve_from(const struct call *call, int start, const char *path, enum reac
 int resolve_string(const struct call *call, int directory, const char *path, enum reach reach,
                    enum query_kind kind, struct location *location)
 {
-    return path[0] ? walk_from(call, open_start(call, directory, path), path, reach, kind, location)
-                   : -ENOENT;
+    char real[PATH_MAX];
+    if (!path[0] || strlen(path) >= sizeof real)
+        return path[0] ? -ENAMETOOLONG : -ENOENT;
+    stpcpy(real, path);
+    int redirected = caller_path_redirect(call, directory, real);
+    if (redirected < 0)
+        return redirected;
+    int failure = walk_from(call, open_start(call, directory, real), real, reach, kind, location);
+    location->is_redirected = redirected;
+    return failure;
 }
 
 int resolve_name(const struct call *call, struct path_argument argument, struct location *location)

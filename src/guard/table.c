@@ -117,11 +117,11 @@ static const struct row rows[] = {
     REFUSE(SYS_landlock_create_ruleset, CHANGES | READS | SOCKETS | CONNECTIONS, EOPNOTSUPP),
 
     /* These show no more than a listing of the parent does, or name no file in the view. Without one, a stat must
-     * wait for git's drafts to be settled. */
+     * wait for git's drafts to be settled, and a path may lead to a private directory that lies elsewhere. */
     GUARD(newfstatat, LOOKUPS | HOST, handle_stat, "dpvf", .trap = IF_BY_NAME(3)),
     GUARD(statx, LOOKUPS | HOST, handle_statx, "dpfvv", .trap = IF_BY_NAME(2)),
-    GUARD(faccessat, LOOKUPS, handle_access, "dpv"),
-    GUARD(faccessat2, LOOKUPS, handle_access, "dpvf"),
+    GUARD(faccessat, LOOKUPS | HOST, handle_access, "dpv"),
+    GUARD(faccessat2, LOOKUPS | HOST, handle_access, "dpvf"),
     GUARD(readlinkat, LOOKUPS, handle_readlink, "dpvv", .flags = AT_SYMLINK_NOFOLLOW),
     HARMLESS(SYS_chdir), HARMLESS(SYS_statfs), HARMLESS(SYS_listxattr), HARMLESS(SYS_llistxattr),
     HARMLESS(NUMBER_LISTXATTRAT), HARMLESS(NUMBER_FILE_GETATTR), HARMLESS(SYS_name_to_handle_at),
@@ -143,7 +143,7 @@ static const struct row rows[] = {
     GUARD(rmdir, CHANGES, handle_unlink, "p", .flags = AT_REMOVEDIR),
     GUARD(link, CHANGES | SOCKETS, handle_link, "pP"),
     GUARD(rename, CHANGES | SOCKETS, handle_rename, "pP"),
-    GUARD(access, LOOKUPS, handle_access, "pv"),
+    GUARD(access, LOOKUPS | HOST, handle_access, "pv"),
     GUARD(stat, LOOKUPS | HOST, handle_stat, "pv"),
     GUARD(lstat, LOOKUPS | HOST, handle_stat, "pv", .flags = AT_SYMLINK_NOFOLLOW),
     GUARD(readlink, LOOKUPS, handle_readlink, "pvv", .flags = AT_SYMLINK_NOFOLLOW),
@@ -168,6 +168,9 @@ static const struct row shared_host_rows[] = {
     GUARD(sendmsg, HOST, handle_fast_open, "", .trap = IF_ANY(2, MSG_FASTOPEN)),
     GUARD(sendmmsg, HOST, handle_fast_open, "", .trap = IF_ANY(3, MSG_FASTOPEN)),
     GUARD(setsockopt, HOST, handle_fast_open_option, "-v", .trap = IF_AMONG(2, TCP_FASTOPEN_CONNECT)),
+    GUARD(listxattr, HOST, handle_listxattr, "pvv"),
+    GUARD(llistxattr, HOST, handle_listxattr, "pvv", .flags = AT_SYMLINK_NOFOLLOW),
+    GUARD(chdir, HOST, handle_chdir, "p"),
     GUARD(inotify_init1, HOST, handle_new_watcher, "f"),
 #ifdef SYS_inotify_init
     GUARD(inotify_init, HOST, handle_new_watcher, ""),
@@ -229,7 +232,7 @@ struct trap guard_trap(const struct guard_scope *scope, int syscall_number)
     const struct row *row = find_row(scope->shares_host, syscall_number);
     if (!row || !(row->when & engaged))
         return (struct trap){.kind = TRAP_NEVER};
-    if (row->handler == handle_open && scope->names)
+    if (row->handler == handle_open && (scope->names || scope->shares_host))
         return (struct trap){.kind = TRAP_ALWAYS};
     if (row->handler == handle_open && scope->reads && row->trap.kind != TRAP_NEVER)
         return (struct trap){.kind = TRAP_IF_NO_BIT, .argument = row->trap.argument, .mask = O_PATH};

@@ -33,7 +33,7 @@ static const int allowed_calls[] = {
     SYS_symlinkat, SYS_renameat, SYS_renameat2, SYS_truncate, SYS_ftruncate, SYS_fchmod, SYS_fchmodat,
     SYS_fchown, SYS_fchownat, SYS_utimensat, SYS_getxattr, SYS_setxattr, SYS_fsetxattr, SYS_removexattr,
     SYS_fremovexattr, SYS_inotify_add_watch, SYS_memfd_create, SYS_flock, SYS_sendfile,
-    SYS_flistxattr, SYS_fgetxattr,
+    SYS_listxattr, SYS_flistxattr, SYS_fgetxattr,
     /* Sockets */
     SYS_bind, SYS_listen, SYS_connect, SYS_accept4, SYS_getsockname, SYS_getpeername, SYS_getsockopt,
     SYS_sendto, SYS_sendmsg, SYS_recvfrom, SYS_recvmsg, SYS_setsockopt, SYS_inotify_init1,

@@ -92,8 +92,8 @@ enum status landlock_adapt_plan(const struct backend_plan *plan, struct error *e
         TRY(check_step(step, error));
         if (step->kind == STEP_FILE && strcmp(step->path, "/etc/hosts") == 0)
             TRY(list_names(plan, step, error));
-        /* With this, absolute paths lead to the private directories too. Agents and toolchains need that, and
-         * have caches. Other runs are spared the cost of a guarded access() and readlink(). */
+        /* With this, readlink() too finds the private directories by their usual paths. Other runs are spared
+         * that, since a compiler makes a thousand such calls for each file. */
         plan->scope->names |= step->is_listed || step->kind == STEP_CACHE;
         /* A view shows such a directory entry by entry, to make room for a mount. */
         if (step->kind == STEP_EMPTY && decide_path(paths, QUERY_READ, step->path).reason == REASON_GRANTED &&

@@ -103,6 +103,22 @@ static enum status write_file(struct builder *builder, struct step *step, struct
                : error_system(error, "cannot write %s", step->source);
 }
 
+/* In a scratch directory the file is the command's own, as in a view, and needs no step from then on. */
+static enum status write_files(struct builder *builder, struct error *error)
+{
+    struct view remaining = {0};
+    FOR_EACH(step, builder->plan->view) {
+        const struct step *holder = step->kind == STEP_FILE ? holder_of(builder->holders, step->path) : NULL;
+        if (step->kind == STEP_FILE)
+            TRY(write_file(builder, step, error));
+        bool is_own = holder && holder->kind == STEP_SCRATCH && path_covers(holder->source, step->source);
+        if (!is_own && !LIST_APPEND(builder->plan->arena, &remaining, *step))
+            return error_no_memory(error);
+    }
+    *builder->plan->view = remaining;
+    return STATUS_OK;
+}
+
 /* In a cache, the link for a provided file has that file's name, from which the guard leads to its source. */
 static enum status add_entry(const struct builder *builder, const struct step *step, struct error *error)
 {
@@ -174,9 +190,7 @@ enum status private_places_make(struct holders *holders, struct error *error)
     FOR_EACH(step, plan->view)
         if (step_is_private(step))
             TRY(make_private(&builder, step, error));
-    FOR_EACH(step, plan->view)
-        if (step->kind == STEP_FILE)
-            TRY(write_file(&builder, step, error));
+    TRY(write_files(&builder, error));
     TRY(fill_holders(&builder, error));
     TRY(variables_relocate(holders, error));
     FOR_EACH(stand_in, &holders->stand_ins)

@@ -114,6 +114,20 @@ const char *private_root(const char *path)
     return step ? step->source : NULL;
 }
 
+static const struct step *grant_holding(const char *path)
+{
+    const struct step *deepest = NULL;
+    FOR_EACH(step, places.view)
+        if (step->kind == STEP_HOST && path_covers(step->path, path))
+            deepest = step;
+    return deepest;
+}
+
+bool place_shares_grant(const char *path, const char *other)
+{
+    return !places.view || private_root(path) || grant_holding(path) == grant_holding(other);
+}
+
 const char *policy_path(const char *path, char buffer[POLICY_PATH_SIZE])
 {
     const struct step *step = step_holding(path);
@@ -205,9 +219,12 @@ static void deny(struct record *record)
 }
 
 /* A grant of what the host lacks has no mount, so that name is the private directory's like any other. */
-static void decide_in_private(const struct step *holder, const char *named, struct record *record)
+static void decide_in_private(const struct guard *guard, const struct step *holder, const char *named,
+                              struct record *record)
 {
     const struct step *mount = mount_below(holder, named);
+    if (!mount && (record->decision.reason == REASON_NO_GRANT || record->decision.reason == REASON_CEILING))
+        record->decision = decide_path(guard->setup.paths, record->kind, holder->path);
     if (mount && changes_mount(mount, record))
         deny(record);
     record->is_exposed = mount && record->kind == QUERY_WRITE && record->decision.verdict == VERDICT_DENY;
@@ -229,7 +246,7 @@ void place_decide(const struct guard *guard, struct record *record)
         return;
     const struct step *holder = named == buffer ? step_holding(record->target) : NULL;
     if (holder && is_private(holder)) {
-        decide_in_private(holder, named, record);
+        decide_in_private(guard, holder, named, record);
         return;
     }
     /* Stand-ins and provided files are for reading, whatever the policy says of their names. */
@@ -249,11 +266,12 @@ bool place_is_absent(const struct guard *guard, const struct record *record)
 
 /* Whether a path in the host's directory that `step` covers must keep its meaning: it is, lies in or leads to
  * a grant, or one of the run's own directories. */
-static bool stays_with_host(const struct step *step, const char *written)
+static bool stays_with_host(const struct step *step, const char *written, size_t length)
 {
     char path[PATH_MAX];
-    if (snprintf(path, sizeof path, "%s", written) >= PATH_MAX)
+    if (length >= sizeof path)
         return true;
+    *(char *)mempcpy(path, written, length) = '\0';
     path_normalise(path);
     if (!path_covers(step->path, path) || strcmp(step->path, path) == 0)
         return !path_covers(step->path, path);
@@ -267,15 +285,14 @@ static bool stays_with_host(const struct step *step, const char *written)
     return mount && !is_private(mount);
 }
 
-static bool is_redirected(const struct guard *guard, const struct step *step, const char *path)
+static bool is_redirected(const struct step *step, const char *path)
 {
     if (!path_covers(step->path, path))
         return false;
-    /* Unless lookups are answered too, a file that was written under such a name would seem to be missing.
-     * shm_open() makes none. */
+    const char *back = strstr(path, "/../");
     if (is_private(step))
-        return (guard->setup.scope.names || strcmp(step->path, SHARED_MEMORY) == 0) &&
-               !stays_with_host(step, path);
+        return !stays_with_host(step, path, strlen(path)) &&
+               !(back && stays_with_host(step, path, (size_t)(back - path)));
     /* Such a stand-in serves only for a listing: its links lead back to the host's entries. */
     const char *rest = path + strlen(step->path);
     if (step->is_directory && strcmp(step->path, OWN_DIRECTORY) != 0 && rest[strspn(rest, "/")])
@@ -283,11 +300,11 @@ static bool is_redirected(const struct guard *guard, const struct step *step, co
     return step->replaces;
 }
 
-int place_redirect(const struct guard *guard, char *path, size_t size)
+int place_redirect(char *path, size_t size)
 {
     const struct step *deepest = NULL;
     FOR_EACH(step, &places.moved)
-        if (is_redirected(guard, step, path) && (!deepest || path_covers(deepest->path, step->path)))
+        if (is_redirected(step, path) && (!deepest || path_covers(deepest->path, step->path)))
             deepest = step;
     if (!deepest)
         return 0;

@@ -35,6 +35,7 @@ static struct {
     struct names {
         ino_t inode;
         bool listens;
+        bool is_connecting;               /* the next connect() tells that it has succeeded */
         struct sockaddr_in6 addresses[2]; /* IPv4 fits, with its port in the same place */
         socklen_t lengths[2];
     } by_inode[REMEMBERED_SOCKETS];
@@ -207,12 +208,25 @@ long handle_held_listen(struct call *call)
     return listener_announce(call, subject.socket);
 }
 
+/* Returns what it was before. */
+static bool set_connecting(ino_t inode, bool is_connecting)
+{
+    struct names names = names_of(inode);
+    if (names.is_connecting == is_connecting)
+        return is_connecting;
+    names.is_connecting = is_connecting;
+    remember(&names);
+    return !is_connecting;
+}
+
 long handle_held_connect(struct call *call)
 {
     const struct guard_network *network = &call->guard->setup.network;
     SUBJECT(subject);
     ENDPOINT(real);
     long outcome = fetch(call, &subject, EISCONN);
+    if (outcome == -EISCONN && set_connecting(subject.inode, false))
+        return 0;
     if (!outcome)
         outcome = endpoint_read(call, call->values[0], (int)call->values[1], &real);
     if (outcome)
@@ -230,6 +244,8 @@ long handle_held_connect(struct call *call)
         return outcome;
     if (is_internet(subject.domain))
         remember_address(&subject, PEER, &given);
+    if (outcome == -EINPROGRESS)
+        set_connecting(subject.inode, true);
     held_release(subject.inode);
     return outcome;
 }
