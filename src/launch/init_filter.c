@@ -71,10 +71,11 @@ enum {
     /* As for an unknown call, so that the C library falls back: from clone3 to clone, for one. */
     REFUSAL = SECCOMP_RET_ERRNO | ENOSYS,
     USE_LENGTH = 6,
-    FILTER_LENGTH = 5 + 2 * COUNT_OF(allowed_calls) + USE_LENGTH * COUNT_OF(uses),
+    FILTER_LENGTH = 6 + COUNT_OF(allowed_calls) + USE_LENGTH * COUNT_OF(uses),
 };
 
 #define LOAD(offset) (struct sock_filter) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offset)
+#define SKIP_IF(value, count) (struct sock_filter) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, count, 0)
 #define SKIP_UNLESS(value, count) (struct sock_filter) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, 0, count)
 #define RETURN(action) (struct sock_filter) BPF_STMT(BPF_RET | BPF_K, action)
 
@@ -93,7 +94,7 @@ enum status init_filter_compile(bool makes_ip_sockets, struct arena *arena, stru
         return error_no_memory(error);
     *program = (struct sock_fprog){FILTER_LENGTH, next};
     *next++ = LOAD(offsetof(struct seccomp_data, arch));
-    *next++ = (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, NATIVE_ARCHITECTURE, 1, 0);
+    *next++ = SKIP_IF(NATIVE_ARCHITECTURE, 1);
     *next++ = RETURN(SECCOMP_RET_KILL_PROCESS);
     *next++ = LOAD(offsetof(struct seccomp_data, nr));
     /* These come first because the guard makes an ioctl for each call, and the kernel remembers only the
@@ -106,10 +107,11 @@ enum status init_filter_compile(bool makes_ip_sockets, struct arena *arena, stru
         *next++ = RETURN(is_allowed(use, makes_ip_sockets) ? SECCOMP_RET_ALLOW : REFUSAL);
         *next++ = LOAD(offsetof(struct seccomp_data, nr));
     }
-    for (size_t i = 0; i < COUNT_OF(allowed_calls); i++) {
-        *next++ = SKIP_UNLESS(allowed_calls[i], 1);
-        *next++ = RETURN(SECCOMP_RET_ALLOW);
-    }
-    *next = RETURN(REFUSAL);
+    /* Each jumps over the rest and the refusal. The kernel takes a while to compile every instruction. */
+    _Static_assert(COUNT_OF(allowed_calls) <= UINT8_MAX, "a jump is too long");
+    for (size_t i = 0; i < COUNT_OF(allowed_calls); i++)
+        *next++ = SKIP_IF(allowed_calls[i], COUNT_OF(allowed_calls) - i);
+    *next++ = RETURN(REFUSAL);
+    *next = RETURN(SECCOMP_RET_ALLOW);
     return STATUS_OK;
 }

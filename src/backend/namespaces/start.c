@@ -52,6 +52,12 @@ static bool raise_loopback(void)
 /* Exec takes capabilities from anyone but root, except the ambient ones. */
 static bool keep_capabilities_over_exec(void)
 {
+    static const unsigned long needed[] = {
+        CAP_SYS_ADMIN,  CAP_DAC_OVERRIDE,     CAP_DAC_READ_SEARCH, /* the view */
+        CAP_NET_ADMIN,  CAP_NET_BIND_SERVICE,                      /* routes, and the port for DNS */
+        CAP_SETPCAP,                                               /* emptying the bounding set */
+        CAP_SYS_PTRACE,                                            /* the guard */
+    };
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
     if (syscall(SYS_capget, &header, sets) < 0)
@@ -60,9 +66,8 @@ static bool keep_capabilities_over_exec(void)
         sets[i].inheritable = sets[i].permitted;
     if (syscall(SYS_capset, &header, sets) < 0)
         return false;
-    for (unsigned long capability = 0; capability < 32UL * _LINUX_CAPABILITY_U32S_3; capability++)
-        if ((sets[CAP_TO_INDEX(capability)].permitted >> (capability % 32) & 1) &&
-            prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, capability, 0, 0) < 0)
+    for (size_t i = 0; i < COUNT_OF(needed); i++)
+        if (prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, needed[i], 0, 0) < 0)
             return false;
     return true;
 }
