@@ -10,12 +10,7 @@
 
 #include "base/path.h"
 #include "host/files.h"
-#include "host/git/config_text.h"
-#include "kernel/file.h"
-
-enum {
-    GIT_FILE_LIMIT = 1 << 20,
-};
+#include "host/git/settings.h"
 
 /* An unusable file or path reads as NULL, which only narrows the result. Other failures stick. */
 struct search {
@@ -50,20 +45,11 @@ static mode_t type_of(const char *path)
     return path && lstat(path, &info) == 0 ? info.st_mode & S_IFMT : 0;
 }
 
-/* Without its final line end. */
 static const char *read_file(struct search *search, const char *directory, const char *name)
 {
-    const char *path = join(search, directory, name);
-    if (type_of(path) == 0)
-        return NULL;
-    AUTO_TEXT struct text content = {0};
-    struct error ignored;
-    enum status status = file_read(path, GIT_FILE_LIMIT, &content, NULL, &ignored);
-    if (status != STATUS_OK)
-        return status == STATUS_NO_MEMORY ? checked(search, NULL) : NULL;
-    while (content.length > 0 && strchr("\r\n", content.data[content.length - 1]))
-        text_truncate(&content, content.length - 1);
-    return checked(search, arena_copy(search->arena, text_string(&content)));
+    struct git_settings settings = {.arena = search->arena};
+    const char *text = git_settings_read(&settings, directory, name);
+    return settings.out_of_memory ? checked(search, NULL) : text;
 }
 
 static const char *resolve(struct search *search, const char *directory, const char *path)

@@ -189,6 +189,17 @@ static enum status widen_for_denies(const struct path_runtime *runtime, struct a
     return STATUS_OK;
 }
 
+/* Only $SYSTEM usually has more than one value. */
+static size_t expected_count(const struct sandbox *sandbox, const struct path_runtime *runtime)
+{
+    size_t count = runtime->system.count;
+    for (size_t id = 0; id < sandbox->rule_count; id++)
+        count += rule_field(sandbox->rules[id].source.kind)->is_path
+                     ? sandbox->rules[id].path.alternatives.count
+                     : 1;
+    return count < MAX_BOUND_PATHS ? count + count / 16 : MAX_BOUND_PATHS;
+}
+
 enum status paths_bind(const struct sandbox *sandbox, const struct path_runtime *runtime, struct arena *arena,
                        struct bound_paths *bound, struct error *error)
 {
@@ -197,8 +208,7 @@ enum status paths_bind(const struct sandbox *sandbox, const struct path_runtime 
     granting.environment = runtime->environment;
     struct path_runtime denying = granting;
     TRY(widen_for_denies(runtime, arena, &denying, error));
-    /* Most rules give one path, and the built-in ones about this many more. */
-    if (!LIST_RESERVE(arena, bound, sandbox->rule_count + 128))
+    if (!LIST_RESERVE(arena, bound, expected_count(sandbox, runtime)))
         return error_no_memory(error);
     for (size_t id = 0; id < sandbox->rule_count; id++) {
         const struct rule *rule = &sandbox->rules[id];

@@ -21,7 +21,7 @@ static bool ends_name(const char *next)
     return *next == '\0' || *next == '/';
 }
 
-/* Most of these lists have one byte, and each is asked about every slash and dot of a policy. */
+/* Most of these lists have one byte, and each is asked about every dot and comma of a policy. */
 static bool is_one_of(char byte, const char *bytes)
 {
     while (*bytes && *bytes != byte)
@@ -291,7 +291,9 @@ static const struct typo typos[] = {
 
 const struct typo *typo_find(const struct typo_site *site)
 {
-    if (ascii_is_word(*site->at))
+    /* Nearly every byte is one of these, with which no row of the table starts. */
+    if (ascii_is_word(*site->at) || (*site->at == '/' && !(site->contexts & IN_DENIED_REQUEST)) ||
+        (*site->at == '-' && !(site->contexts & IN_VARIABLE)))
         return NULL;
     for (const struct typo *typo = typos; typo < typos + COUNT_OF(typos); typo++)
         if ((typo->contexts & site->contexts) && is_one_of(*site->at, typo->starts) && typo->length(site) > 0)
