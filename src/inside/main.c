@@ -13,9 +13,9 @@ static const struct backend_inside *const backends[BACKEND_COUNT] = {
     [BACKEND_LANDLOCK] = &landlock_inside,
 };
 
-/* The message is the plan's size. With it come a file that holds the plan, and the plan's descriptors. The
+/* The message is the part's size. With it come a file that holds the part, and the part's descriptors. The
  * plan borrows from a mapping that lasts as long as the process. */
-static bool receive_plan(struct init_plan *plan)
+static bool receive(plan_part *transfer_part, struct init_plan *plan)
 {
     static struct arena arena;
     struct transfer transfer = {.arena = &arena, .descriptor_count = 1};
@@ -32,7 +32,7 @@ static bool receive_plan(struct init_plan *plan)
     if (bytes == MAP_FAILED)
         return false;
     transfer.input = cursor_over(bytes, size);
-    transfer_init_plan(&transfer, plan);
+    transfer_part(&transfer, plan);
     return transfer_succeeded(&transfer);
 }
 
@@ -46,7 +46,8 @@ int main(int count, char **arguments)
         return EXIT_NOTHING_RAN;
     }
     plan.control = count == 2 ? (int)strtol(arguments[1], NULL, 10) : -1;
-    if (plan.control <= STDERR_FILENO || !receive_plan(&plan)) {
+    if (plan.control <= STDERR_FILENO || !receive(transfer_init_rules, &plan) ||
+        !receive(transfer_init_plan, &plan)) {
         fputs(INIT_PROGRAM ": cannot read a plan. Only a wardcell of version " WARDCELL_VERSION
                            " starts this program: to run a command, use `wardcell run`.\n",
               stderr);

@@ -66,15 +66,13 @@ enum status init_start(const struct backend *backend, struct init_process *init,
     return status;
 }
 
-enum status init_send_plan(const struct init_process *init, struct init_plan *plan, struct error *error)
+static enum status send_part(const struct init_process *init, plan_part *transfer_part,
+                             struct init_plan *plan, struct error *error)
 {
-    AUTO_ARENA struct arena arena = {0};
-    TRY(init_filter_compile(plan->scope.shares_host, &arena, &plan->init_filter, error));
     AUTO_TEXT struct text bytes = {0};
     AUTO_CLOSE int file = memfd_create("plan", MFD_CLOEXEC);
     struct transfer transfer = {.output = &bytes, .descriptors = {file}, .descriptor_count = 1};
-    plan->backend = init->backend->kind;
-    transfer_init_plan(&transfer, plan);
+    transfer_part(&transfer, plan);
     if (!transfer_succeeded(&transfer))
         return error_no_memory(error);
     if (file < 0 || !file_write_all(file, bytes.data, bytes.length))
@@ -82,9 +80,23 @@ enum status init_send_plan(const struct init_process *init, struct init_plan *pl
     /* If init has failed already, its report says why. */
     if (!channel_send_many(init->control, &bytes.length, sizeof bytes.length, transfer.descriptors,
                            transfer.descriptor_count) &&
-        errno != EPIPE)
+        errno != EPIPE && errno != ECONNRESET)
         return error_system(error, "cannot send the plan to " INIT_PROGRAM);
     return STATUS_OK;
+}
+
+enum status init_send_rules(const struct init_process *init, const struct path_context *paths,
+                            struct error *error)
+{
+    return send_part(init, transfer_init_rules, &(struct init_plan){.paths = paths}, error);
+}
+
+enum status init_send_plan(const struct init_process *init, struct init_plan *plan, struct error *error)
+{
+    AUTO_ARENA struct arena arena = {0};
+    plan->backend = init->backend->kind;
+    TRY(init_filter_compile(plan->scope.shares_host, &arena, &plan->init_filter, error));
+    return send_part(init, transfer_init_plan, plan, error);
 }
 
 /* Waiting for init adds the processor time of all that it has reaped to the launcher's, where the caller's

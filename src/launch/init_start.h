@@ -14,7 +14,9 @@ struct init_process {
 
 /* A failure in the new process arrives later, as an INIT_FAILED report. */
 enum status init_start(const struct backend *backend, struct init_process *init, struct error *error);
-/* Every signal must be blocked from here on, for the launcher to forward. */
+enum status init_send_rules(const struct init_process *init, const struct path_context *paths,
+                            struct error *error) MUST_USE;
+/* After the rules. Every signal must be blocked from here on, for the launcher to forward. */
 enum status init_send_plan(const struct init_process *init, struct init_plan *plan,
                            struct error *error) MUST_USE;
 /* Waits for init to end, and kills it first unless it `is_ending` by itself. */

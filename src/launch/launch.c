@@ -124,7 +124,6 @@ static enum status send_plan(struct launcher *launcher, const sigset_t *signal_m
         .made_directories = plan->files.missing,
         .names = plan->names,
         .limits = plan->limits.for_init,
-        .paths = options->located->context,
         .level = options->level,
     };
     while (options->arguments[told.arguments.count - 1])
@@ -450,6 +449,8 @@ static enum status launch(struct launcher *launcher, struct error *error)
         init_release(&launcher->init);
     TRY(staging_begin(launcher->backend, &launcher->options, &launcher->staging, error));
     options = launcher->options;
+    if (launcher->init.is_started)
+        TRY(init_send_rules(&launcher->init, options->located->context, error));
     TRY(streams_substitute(&launcher->streams, options->leave_terminal, error));
     TRY(channel_open(launcher->records, error));
     TRY(plan_make(options, launcher->records[INIT_END], &launcher->plan, error));
@@ -457,8 +458,10 @@ static enum status launch(struct launcher *launcher, struct error *error)
     TRY(listing_open(&launcher->listing, options, launcher->plan.network, error));
     if (launcher->plan.protects_git)
         TRY(channel_open(launcher->git, error));
-    if (!launcher->init.is_started)
+    if (!launcher->init.is_started) {
         TRY(init_start(launcher->backend, &launcher->init, error));
+        TRY(init_send_rules(&launcher->init, options->located->context, error));
+    }
     if (options->timeout_seconds > 0)
         set_deadline(launcher, options->timeout_seconds);
 

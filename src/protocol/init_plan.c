@@ -37,11 +37,15 @@ static void transfer_filter(struct transfer *transfer, struct sock_fprog *filter
     filter->len = (unsigned short)length;
 }
 
-void transfer_init_plan(struct transfer *transfer, struct init_plan *plan)
+void transfer_init_rules(struct transfer *transfer, struct init_plan *plan)
 {
     transfer_version(transfer);
-    if (transfer->failed)
-        return;
+    if (!transfer->failed)
+        transfer_path_rules(transfer, &plan->paths);
+}
+
+void transfer_init_plan(struct transfer *transfer, struct init_plan *plan)
+{
     TRANSFER_VALUE(transfer, plan->backend);
     transfer_descriptor(transfer, &plan->records);
     transfer_descriptor(transfer, &plan->connect_requests);
@@ -72,7 +76,6 @@ void transfer_init_plan(struct transfer *transfer, struct init_plan *plan)
     TRANSFER_VALUE(transfer, plan->limits.scratch);
     for (size_t i = 0; i < RUN_CGROUPS; i++)
         transfer_descriptor(transfer, &plan->limits.cgroups[i]);
-    transfer_path_rules(transfer, &plan->paths);
     TRANSFER_VALUE(transfer, plan->level);
     transfer->failed |= plan->backend >= BACKEND_COUNT;
 }

@@ -52,5 +52,7 @@ struct init_plan {
     enum record_level level;
 };
 
-/* To read, `plan` starts zeroed. */
-void transfer_init_plan(struct transfer *transfer, struct init_plan *plan);
+/* The plan travels in two parts. `paths` comes first, so that init indexes it while the launcher plans the
+ * rest. To read, `plan` starts zeroed. */
+typedef void plan_part(struct transfer *transfer, struct init_plan *plan);
+plan_part transfer_init_rules, transfer_init_plan;
