@@ -101,7 +101,8 @@ static int run(struct invocation *invocation)
 
     struct error error;
     struct load_options options = {0};
-    AUTO_LOADED struct loaded loaded = {0};
+    /* It goes with the process. Freed, its memory would go back to the kernel piece by piece. */
+    static struct loaded loaded;
     if (!standard_streams_reserve())
         return command_misused(invocation,
                                "a standard stream is closed, and /dev/null cannot stand in for it");
