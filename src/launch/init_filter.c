@@ -7,8 +7,11 @@
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
@@ -71,7 +74,9 @@ enum {
     /* As for an unknown call, so that the C library falls back: from clone3 to clone, for one. */
     REFUSAL = SECCOMP_RET_ERRNO | ENOSYS,
     USE_LENGTH = 6,
-    FILTER_LENGTH = 6 + COUNT_OF(allowed_calls) + USE_LENGTH * COUNT_OF(uses),
+    GROUP_SIZE = 10,
+    SEARCH_LENGTH = COUNT_OF(allowed_calls) + (COUNT_OF(allowed_calls) + GROUP_SIZE - 1) / GROUP_SIZE,
+    FILTER_LENGTH = 6 + SEARCH_LENGTH + USE_LENGTH * COUNT_OF(uses),
 };
 
 #define LOAD(offset) (struct sock_filter) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offset)
@@ -84,6 +89,30 @@ static bool is_allowed(const struct use *use, bool makes_ip_sockets)
 {
     bool is_ip_socket = use->call == SYS_socket && (use->value == AF_INET || use->value == AF_INET6);
     return use->allowed && (makes_ip_sockets || !is_ip_socket);
+}
+
+static int compare_numbers(const void *left, const void *right)
+{
+    return *(const int *)left - *(const int *)right;
+}
+
+/* The kernel tries a new filter on every call's number, which for one long list takes a millisecond. So the
+ * numbers are sorted into groups, and a group of lower ones is skipped whole. */
+static void write_search(struct sock_filter *next)
+{
+    _Static_assert(SEARCH_LENGTH <= UINT8_MAX, "a jump is too long");
+    int calls[COUNT_OF(allowed_calls)];
+    qsort(memcpy(calls, allowed_calls, sizeof calls), COUNT_OF(calls), sizeof *calls, compare_numbers);
+    struct sock_filter *refusal = next + SEARCH_LENGTH;
+    for (size_t first = 0; first < COUNT_OF(calls); first += GROUP_SIZE) {
+        size_t size = MIN(GROUP_SIZE, COUNT_OF(calls) - first);
+        *next++ = (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, calls[first + size - 1], size, 0);
+        for (size_t i = 0; i < size; i++, next++)
+            *next = SKIP_IF(calls[first + i], refusal - next);
+        next[-1].jf = (uint8_t)(refusal - next);
+    }
+    refusal[0] = RETURN(REFUSAL);
+    refusal[1] = RETURN(SECCOMP_RET_ALLOW);
 }
 
 enum status init_filter_compile(bool makes_ip_sockets, struct arena *arena, struct sock_fprog *program,
@@ -107,11 +136,6 @@ enum status init_filter_compile(bool makes_ip_sockets, struct arena *arena, stru
         *next++ = RETURN(is_allowed(use, makes_ip_sockets) ? SECCOMP_RET_ALLOW : REFUSAL);
         *next++ = LOAD(offsetof(struct seccomp_data, nr));
     }
-    /* Each jumps over the rest and the refusal. The kernel takes a while to compile every instruction. */
-    _Static_assert(COUNT_OF(allowed_calls) <= UINT8_MAX, "a jump is too long");
-    for (size_t i = 0; i < COUNT_OF(allowed_calls); i++)
-        *next++ = SKIP_IF(allowed_calls[i], COUNT_OF(allowed_calls) - i);
-    *next++ = RETURN(REFUSAL);
-    *next = RETURN(SECCOMP_RET_ALLOW);
+    write_search(next);
     return STATUS_OK;
 }

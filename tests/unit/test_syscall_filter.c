@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/syscall.h>
 
+#include "launch/init_filter.h"
 #include "launch/syscall_filter.h"
 #include "policy/syscalls.h"
 
@@ -21,8 +22,13 @@ static uint32_t interpret(const struct sock_fprog *program, const struct seccomp
             memcpy(&loaded, (const char *)data + step->k, sizeof loaded);
             continue;
         }
+        if (step->code == (BPF_ALU | BPF_AND | BPF_K)) {
+            loaded &= step->k;
+            continue;
+        }
         int test = BPF_OP(step->code);
         bool holds = test == BPF_JEQ   ? loaded == step->k
+                     : test == BPF_JGT ? loaded > step->k
                      : test == BPF_JGE ? loaded >= step->k
                                        : loaded & step->k;
         next += test == BPF_JA ? step->k : holds ? step->jt : step->jf;
@@ -115,9 +121,32 @@ static void names_have_their_class(void **state)
     assert_string_equal(syscall_suggestion("ptrase"), "ptrace");
 }
 
+/* A jump that goes astray would refuse a listed call, or allow its neighbours. */
+static void test_init_may_make_exactly_the_calls_that_its_filter_names(void **state)
+{
+    (void)state;
+    AUTO_ARENA struct arena arena = {0};
+    struct sock_fprog program;
+    struct error error;
+    assert_ok(init_filter_compile(false, &arena, &program, &error), &error);
+    const struct sock_filter *allow = &program.filter[program.len - 1];
+    size_t allowed = 0;
+    for (struct seccomp_data data = {.arch = program.filter[1].k}; data.nr < 1024; data.nr++) {
+        bool is_named = data.nr == SYS_mmap || data.nr == SYS_mprotect || data.nr == SYS_ioctl;
+        for (const struct sock_filter *step = program.filter; step < allow; step++)
+            is_named |= step->code == (BPF_JMP | BPF_JEQ | BPF_K) && step->k == (uint32_t)data.nr &&
+                        step + 1 + step->jt == allow;
+        assert_int_equal(interpret(&program, &data),
+                         is_named ? SECCOMP_RET_ALLOW : SECCOMP_RET_ERRNO | ENOSYS);
+        allowed += is_named;
+    }
+    assert_in_range(allowed, 80, 130);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_init_may_make_exactly_the_calls_that_its_filter_names),
         cmocka_unit_test(the_filter_agrees_with_the_decisions),
         cmocka_unit_test(names_have_their_class),
     };
