@@ -122,7 +122,7 @@ static void names_have_their_class(void **state)
 }
 
 /* A jump that goes astray would refuse a listed call, or allow its neighbours. */
-static void test_init_may_make_exactly_the_calls_that_its_filter_names(void **state)
+static void init_may_make_exactly_the_calls_that_its_filter_names(void **state)
 {
     (void)state;
     AUTO_ARENA struct arena arena = {0};
@@ -146,7 +146,7 @@ static void test_init_may_make_exactly_the_calls_that_its_filter_names(void **st
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_init_may_make_exactly_the_calls_that_its_filter_names),
+        cmocka_unit_test(init_may_make_exactly_the_calls_that_its_filter_names),
         cmocka_unit_test(the_filter_agrees_with_the_decisions),
         cmocka_unit_test(names_have_their_class),
     };
