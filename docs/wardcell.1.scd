@@ -121,8 +121,8 @@ outside too.
 
 *--backend* _name_
 	Enforce the policy with *namespaces* or with *landlock*. The default,
-	*auto*, takes namespaces wherever they work. *doctor* has this option too.
-	See *BACKENDS*.
+	*auto*, takes namespaces wherever they work. *doctor*, *check* and *show* have
+	this option too. See *BACKENDS*.
 
 *--timeout* _seconds_
 	End the command, and all that it started, after this long.
@@ -373,22 +373,19 @@ is refused stops the run with status 125. These are the differences:
 :< *landlock*
 |  A path with no grant
 :  Does not exist
-:  Cannot be opened, listed or changed. _stat_, _readlink_ and the names of attributes still show
-|  _/tmp_ and *HOME*
-:  Private, at their usual paths
-:  Private, at the paths in *TMPDIR* and *HOME*. A program that insists on _/tmp_, or on the home directory in _/etc/passwd_ as Java and ssh do, cannot write there
-|  *scratch* and *cache*
+:  Cannot be opened, listed or changed, also if it leads to a grant. _stat_, _readlink_ and the names of attributes still show. A directory on the *PATH* gets a stand-in
+|  Private directories, such as _/tmp_ and *HOME*, and the files that Wardcell provides
+:  Are at their usual paths
+:  Are elsewhere, and variables such as *TMPDIR* and *HOME* say where. The usual paths serve too, but not to execute a file, or to enter a directory that the host lacks. _realpath_ finds them only if the policy has a *cache*
+|  Where *scratch* and *cache* may be
 :  Anywhere
-:  Refused, unless it is the temporary directory, or lies in the home directory and outside the writable grants
-|  *allow_inbound*, *--stage*, *copy* and *login* (and so the agent profiles), and *allow_write* of names such as _~/.tool.json\*_
+:  In the temporary directory, in the home directory, or where the variable that starts the rule leads. Refused elsewhere, and inside a writable grant unless that variable names the directory itself. A *scratch* in a *cache* serves one run at a time. The backends do not share caches
+|  *--stage*
 :  Enforced
 :  Refused
 |  Limits on *processes* and *scratch*
 :  Enforced, with defaults
 :  Refused. In place of the defaults, the container's own limits apply
-|  _/dev/shm_ and the files that Wardcell provides
-:  Mounted
-:  Reached by opening their absolute paths. _stat_ sees the host's
 |  Another run's private directories
 :  Do not exist
 :  Lie in that run's temporary directory. A grant that shows the host's directory there shows them too
@@ -400,13 +397,19 @@ is refused stops the run with status 125. These are the differences:
 :  On a loopback address of the sandbox's own, which a program outside could look up and dial. Taken, if one outside listens there on all addresses
 |  UDP, and Unix datagram sockets
 :  Work inside
-:  Only as a _socketpair_. Names are looked up by TCP, which musl does not do
+:  Only as a _socketpair_. Names are looked up by TCP. musl cannot, and finds only the first 256 that the policy spells out
 |  System V IPC, POSIX message queues
 :  Private
 :  Fail with *ENOSYS*
 |  Becoming not dumpable
 :  Works
 :  Fails with *EPERM*
+|  _openat2_, core files and a program's own Landlock rules
+:  Work under a policy that needs no guard
+:  Never work
+|  What the host mounts inside a grant during the run
+:  Does not appear
+:  Appears, with that grant
 |  A default ACL
 :  Overrides the umask
 :  The umask applies too

@@ -106,6 +106,8 @@ static int run(struct invocation *invocation)
     if (!standard_streams_reserve())
         return command_misused(invocation,
                                "a standard stream is closed, and /dev/null cannot stand in for it");
+    if (launch_refuse_nesting(&error) != STATUS_OK)
+        return command_fail(invocation, &error);
     CLEANUP(init_release) struct init_process init = {0};
     launch.init = &init;
     if (!names_descriptor(invocation))

@@ -160,23 +160,29 @@ long handle_statx(struct call *call)
     return look_up(call, answer_statx);
 }
 
-/* Git, for one, gives up on a file that seems readable and then looks missing to an open. */
-static bool is_hidden_file(const struct call *call)
+/* Without a view the kernel would promise what an open then refuses, and git for one gives up at that. */
+static long answer_as_view(const struct call *call)
 {
     LOCATION(location);
     struct stat status;
-    if (resolve_subject(call, call->flags & AT_SYMLINK_NOFOLLOW, QUERY_READ, &location) < 0)
-        return false;
-    struct record record = judge(call, QUERY_READ, location.path);
-    return place_is_absent(call->guard, &record) && fstat(location.file, &status) == 0 &&
-           !S_ISDIR(status.st_mode) && !S_ISSOCK(status.st_mode) && !is_forbidden(&record);
+    if (resolve_subject(call, call->flags & AT_SYMLINK_NOFOLLOW, QUERY_READ, &location) < 0 ||
+        fstat(location.file, &status) < 0 || (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode)))
+        return OUTCOME_CONTINUE;
+    struct record read = judge(call, QUERY_READ, location.path);
+    if (S_ISREG(status.st_mode) && place_is_absent(call->guard, &read) && !is_forbidden(&read))
+        return -ENOENT;
+    bool writes = (call->values[0] & W_OK) && location.directory >= 0;
+    struct decision decision = writes ? judge(call, QUERY_WRITE, location.path).decision : read.decision;
+    return writes && decision.verdict == VERDICT_DENY && decision.reason != REASON_DENY_RULE
+               ? -EROFS
+               : OUTCOME_CONTINUE;
 }
 
 long handle_access(struct call *call)
 {
     long outcome = look_up(call, answer_access);
-    bool may_hide = call->guard->setup.scope.shares_host && call->values[0] != F_OK;
-    return outcome == OUTCOME_CONTINUE && may_hide && is_hidden_file(call) ? -ENOENT : outcome;
+    bool may_differ = call->guard->setup.scope.shares_host && call->values[0] != F_OK;
+    return outcome == OUTCOME_CONTINUE && may_differ ? answer_as_view(call) : outcome;
 }
 
 long handle_readlink(struct call *call)

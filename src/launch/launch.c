@@ -416,13 +416,19 @@ static void report_limits(const struct launcher *launcher)
             observer->warning(observer->state, &notice);
 }
 
-static enum status choose_backend(const char *name, char *const *environment, const struct backend **backend,
-                                  struct error *error)
+enum status launch_refuse_nesting(struct error *error)
 {
     if (journal_is_present())
         return error_set(
             error, STATUS_UNSUPPORTED,
             "this is already a Wardcell sandbox, and sandboxes do not nest: run the command directly");
+    return STATUS_OK;
+}
+
+static enum status choose_backend(const char *name, char *const *environment, const struct backend **backend,
+                                  struct error *error)
+{
+    TRY(launch_refuse_nesting(error));
     struct backend_choice choice;
     TRY(backend_choose(name, environment, &choice, error));
     *backend = choice.backend;

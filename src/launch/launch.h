@@ -14,3 +14,5 @@ void launch_begin(const struct launch_options *options, struct init_process *ini
 /* Always sets `exit_status`: the command's own, 128+N after signal N, or one of exit_status.h. A failure says
  * why the command did not start, or why the run was ended. Every signal is left blocked. */
 enum status launch_run(const struct launch_options *options, int *exit_status, struct error *error) MUST_USE;
+/* Fails inside a sandbox, where loading a policy may fail first, and with a less useful message. */
+enum status launch_refuse_nesting(struct error *error) MUST_USE;

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import harness
-from backends import ON_BOTH
+from backends import ENFORCEMENT, check_row
 from servers import internet  # noqa: F401
 from terminals import terminal  # noqa: F401
 
@@ -34,16 +34,25 @@ os.umask(0o022)
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "backend(NAME...): run on these backends")
+    config.addinivalue_line("markers", "differs(ROW): holds only with namespaces, as the manual says")
+    config.addinivalue_line("markers", "once: not about enforcement, so not repeated on the other backend")
     config.addinivalue_line("markers", "every_abi: also run at Landlock ABI 2")
     config.addinivalue_line("markers", "every_setup: also run as root, and at Landlock ABI 2")
 
 
-def backends_of(test):
+def add_backends(test, setups):
+    """Without the `backend` mark, Landlock gets the usual setup, and the least usual that the test itself
+    asks for."""
     if mark := test.get_closest_marker("backend"):
-        return mark.args
-    if test.originalname in ON_BOTH.get(test.path.name, ()):
-        return ["namespaces", "landlock"]
-    return [harness.DEFAULT_BACKEND]
+        return [(*setup, backend) for setup in setups for backend in mark.args]
+    if mark := test.get_closest_marker("differs"):
+        check_row(*mark.args)
+        return [(*setup, "namespaces") for setup in setups]
+    if test.path.name not in ENFORCEMENT or test.get_closest_marker("once"):
+        return [(*setup, harness.DEFAULT_BACKEND) for setup in setups]
+    asks = any(mark.name.startswith("every_") for mark in test.own_markers)
+    repeated = dict.fromkeys([setups[0], setups[-1 if asks else 0]])
+    return [(*setup, "namespaces") for setup in setups] + [(*setup, "landlock") for setup in repeated]
 
 
 def name_setup(setup):
@@ -57,8 +66,7 @@ def pytest_generate_tests(metafunc):
     marks = {mark.name for mark in metafunc.definition.iter_markers()}
     users = ["user", "root"] if "every_setup" in marks and harness.IS_ROOT else ["user"]
     abis = [None, 2] if marks & {"every_abi", "every_setup"} and harness.LANDLOCK_ABI > 2 else [None]
-    backends = backends_of(metafunc.definition)
-    setups = [(user, abi, backend) for user in users for abi in abis for backend in backends]
+    setups = add_backends(metafunc.definition, [(user, abi) for user in users for abi in abis])
     if setups != [("user", None, harness.DEFAULT_BACKEND)]:
         metafunc.parametrize("box", setups, indirect=True, ids=name_setup)
 

@@ -9,6 +9,8 @@ import subprocess
 import time
 from pathlib import Path
 
+from backends import check_row
+
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("WARDCELL_BUILD", SOURCE / "build")).resolve()
 # Each test mounts its files here, in its own mount namespace. Under /tmp, a sandbox's private /tmp
@@ -106,6 +108,7 @@ class Box:
         self.build = STAGE / "build"
         self.programs = self.build / "tests"  # grant it with --read to run tests/programs inside
         self.executable = self.build / "wardcell"
+        self.container = [self.programs / "container"] if backend == "landlock" else []
         self.env = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "HOME": str(self.home), "LANG": "C.UTF-8"}
         if abi:
             self.env["WARDCELL_LANDLOCK_ABI"] = str(abi)
@@ -133,6 +136,11 @@ class Box:
         accounts.append(f"{self.user_name}:x:{self.uid}:{self.gid}::{self.home}:/bin/sh")
         (self.storage / "passwd").write_text("\n".join(accounts) + "\n")
         mount(self.storage / "passwd", "/etc/passwd")
+
+    def differs(self, row, with_namespaces, with_landlock):
+        """Chooses by the backend. `row` starts the row of the manual's table that gives the reason."""
+        check_row(row)
+        return with_landlock if self.backend == "landlock" else with_namespaces
 
     def private_etc(self):
         """Lets the test create files in /etc. They vanish with it."""
@@ -215,8 +223,9 @@ class Box:
         }
 
     def _words(self, command):
-        contained = self.backend == "landlock" and command[0] == self.executable
-        return list(map(str, [self.programs / "container", *command] if contained else command))
+        starts_wardcell = any(str(self.executable) in word or "wardcell run" in word
+                              for word in map(str, command))
+        return list(map(str, [*self.container, *command] if starts_wardcell else command))
 
     def _become(self, command):
         become = [str(self.programs / "become"), str(self.uid), str(self.gid)] if self.uid else []
@@ -271,6 +280,16 @@ class Box:
             for stream in filter(None, (process.stdin, process.stdout, process.stderr)):
                 with contextlib.suppress(BrokenPipeError):
                     stream.close()
+
+
+def descendants(pid):
+    children = map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
+    return [found for child in children for found in (child, *descendants(child))]
+
+
+def find_init(launcher):
+    names = {Path(f"/proc/{pid}/comm").read_text(): pid for pid in descendants(launcher)}
+    return names["sandbox-init\n"]
 
 
 def read_log(path):

@@ -62,12 +62,13 @@ def test_a_variable_moves_an_agents_directory(box, agent):
     state = box.outside / "moved" / BELOW_VARIABLE.get(agent, "")
     box.write(state / login, "{}")
     box.write(state / "history", SECRET)
-    script = f"printenv {variable}; cat {state}/{login}; test ! -e {state}/history"
-    assert succeed(box, script, ["-p", agent], env={variable: box.outside / "moved"}) == (
-        f"{box.outside}/moved\n{{}}")
+    script = f"""cat {state}/{login}; test ! -e {state}/history
+        cd "${variable}/{BELOW_VARIABLE.get(agent, "")}"; cat {login}; test ! -e history"""
+    assert succeed(box, script, ["-p", agent], env={variable: box.outside / "moved"}) == "{}{}"
 
 
 @pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.once
 def test_the_guides_recipe_finds_the_earlier_session(box, agent):
     install(box, agent, f"echo turn >>~/{AGENTS[agent][0]}/session; wc -l <~/{AGENTS[agent][0]}/session")
     assert follow(box, [f"PATH={box.home}/.npm-global/bin:$PATH\n{AGENT_RECIPES[agent]}"]) == ["1\n2\n"]
@@ -84,6 +85,7 @@ def test_claudes_own_file_keeps_its_servers_and_other_projects(box):
     assert real.read_text() == before
 
 
+@pytest.mark.differs("Where scratch and cache may be")
 def test_only_the_copy_of_codexs_settings_can_be_written(box):
     real = box.write(box.home / ".codex/config.toml", "mine\n")
     script = f"echo trusted >>{real} && cat {real}"
@@ -101,5 +103,5 @@ def test_an_agents_own_sandbox_gives_way(box):
 
     box.private_etc()
     box.write("/etc/claude-code/managed-settings.json", "company\n")
-    seen = succeed(box, "cd /etc/claude-code; cat *.json *.d/*", ["-p", "claude"])
+    seen = succeed(box, "cat /etc/claude-code/*.json /etc/claude-code/managed-settings.d/*", ["-p", "claude"])
     assert seen.startswith("company\n") and json.loads(seen[8:]) == {"sandbox": {"enabled": False}}

@@ -44,6 +44,7 @@ def test_a_sandbox_cannot_change_its_ceiling(box, where):
 
 @pytest.mark.parametrize("where", ["machine", "user", "option"])
 @pytest.mark.parametrize("text", ["", 'ceiling "outer" { fs { deny_reed "/a" } }'], ids=["empty", "misspelt"])
+@pytest.mark.once
 def test_a_broken_ceiling_stops_the_run(box, where, text):
     path, options = place(box, where, text)
     result = box.run("touch", "ran", options=options)
@@ -90,6 +91,7 @@ def test_an_empty_limit_admits_no_root(box):
     assert result.returncode == 125 and "admits no root" in result.stderr
 
 
+@pytest.mark.once
 def test_check_warns_of_a_workspace_without_a_limit(box):
     grants = 'fs { allow_read "$SYSTEM" allow_write "$WORKSPACE" }'
     for limit, warns in [("", True), (f'workspace_roots "{box.workspace}"', False)]:
@@ -121,6 +123,7 @@ NAMES = 'net { allow_tcp "*.test:1" %s }'
         ('native { linux { allow_syscalls "perf_event_open" } }', "", None, "syscall perf_event_open"),
     ],
 )
+@pytest.mark.once
 def test_check_and_show_report_what_is_cut(box, grant, narrow, wide, witness):
     request = ["-p", "none", "--resolve", "db.test=10.0.0.5", *box.policy(grant)]
     for body, is_cut in [(narrow, True), (wide or grant, False)]:

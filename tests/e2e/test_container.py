@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 
 from attempts import expect, inside, outcomes
-from harness import PYTHON, wait_until
+from harness import PYTHON, mount, wait_until
 from registries import publish_npm, succeed
 from servers import ADDRESS
+from wires import Server, net, words
 
 only_landlock = pytest.mark.backend("landlock")
 on_both = pytest.mark.backend("namespaces", "landlock")
@@ -40,22 +41,22 @@ def test_the_backend_is_chosen_by_what_works(box):
     unset = {"WARDCELL_BACKEND": None}
     contained = box.wardcell("doctor", env=unset, check=True).stdout
     assert "landlock, because" in contained and "cannot create the sandbox's namespaces" in contained
-    free = box.host("env", box.executable, "doctor", env=unset).stdout
-    assert "namespaces, because" in free
     assert box.run("true", env=unset).returncode == 0
     assert box.run("true", options=["--backend", "namespaces"]).returncode == 125
     assert "not `docker`" in box.run("true", options=["--backend", "docker"]).stderr
+    box.container = []
+    assert "namespaces, because" in box.wardcell("doctor", env=unset).stdout
 
 
 @only_landlock
-@pytest.mark.parametrize("rule, words", [
+@pytest.mark.parametrize("rule, text", [
     ('fs { scratch ["$WORKSPACE/build"] }', 'scratch "$WORKSPACE/build"'),
     ("limits { processes 50 }", "processes"),
     ('limits { scratch "1G" }', "scratch"),
 ])
-def test_a_rule_that_cannot_be_enforced_is_named(box, rule, words):
+def test_a_rule_that_cannot_be_enforced_is_named(box, rule, text):
     result = box.run("touch", "ran", options=box.policy(rule))
-    assert result.returncode == 125 and f"cannot enforce `{words}" in result.stderr, result
+    assert result.returncode == 125 and f"cannot enforce `{text}" in result.stderr, result
     assert not (box.workspace / "ran").exists()
 
 
@@ -228,3 +229,84 @@ def test_a_detached_child_ends_with_the_run(box, ending):
         os.kill(run.pid if ending == "launcher" else -run.pid, signal.SIGKILL)
     assert run.stdout.read() == ""  # the child held the pipe
     wait_until(lambda: not list(temporary.iterdir()))
+
+
+@only_landlock
+def test_check_and_show_know_the_backend(box):
+    options = box.policy("limits { processes 50 }")
+    unset = {"WARDCELL_BACKEND": None}
+    for backend, status, has_mounts in ("namespaces", 0, True), ("landlock", 2, False):
+        assert box.wardcell("check", "--backend", backend, *options, env=unset).returncode == status
+        shown = box.wardcell("show", "--backend", backend, *options, env=unset, check=True).stdout
+        assert ("mount" in shown, "refused" in shown) == (has_mounts, not has_mounts)
+
+
+@on_both
+def test_tmp_serves_by_its_usual_name(box):
+    mount("hosts", "/tmp", "tmpfs", 0)
+    box.write("/tmp/old", "#!/bin/sh\necho host\n", 0o755)
+    box.write("file", "text\n")
+    script = """set -e; test ! -e /tmp/old; mkdir -p /tmp/a/b; cp -a file /tmp/a; cp -a /tmp/a/file /tmp/
+        test -r /tmp/file; printf '#!/bin/sh' >/tmp/old; chmod +x /tmp/old; /tmp/old 2>&- || :
+        cd /tmp; echo more >>file; cat "${TMPDIR:-/tmp}/file" """
+    assert succeed(box, script, ["--read", "/"]) == "text\nmore\n"
+    assert os.listdir("/tmp") == ["old"]
+
+
+@on_both
+def test_a_search_finds_only_what_has_a_grant(box):
+    directories = [box.home / "bin", box.outside / "bin"]
+    for directory, granted in zip(directories, ["one", "two"]):
+        for name in "cat", granted:
+            box.write(directory / name, "#!/bin/sh\necho $0\n", 0o755)
+    script = """import os, shutil
+print(shutil.which("cat"), *(os.path.realpath(shutil.which(name)) for name in ("one", "two")))
+print(os.access("/usr/bin", os.W_OK), os.access(".", os.W_OK))"""
+    one, two = directories[0] / "one", directories[1] / "two"
+    result = box.python(script, "--read", one, "--read", two,
+                        env={"PATH": f"{directories[0]}:{directories[1]}:/usr/bin"})
+    assert result.stdout == f"/usr/bin/cat {one} {two}\nFalse True\n"
+
+
+@on_both
+def test_a_hard_link_does_not_join_two_grants(box):
+    box.write(box.outside / "file")
+    expect(box, {f"os.link('{box.outside}/file', 'linked')": "EXDEV",
+                 f"os.link('{box.outside}/file', '{box.outside}/linked')": "ok"}, "--write", box.outside)
+
+
+@on_both
+def test_a_grant_in_a_cache_follows_the_host(box):
+    options = box.policy('fs { cache "~/.tool" allow_read "~/.tool/skills" }')
+    succeed(box, "mkdir ~/.tool/skills; echo kept | tee ~/.tool/skills/own >~/.tool/session", options)
+    host = box.write(box.home / ".tool/skills/host", "host\n")
+    assert succeed(box, "cd ~/.tool; cat session skills/*; ! mv skills other 2>&-", options) == "kept\nhost\n"
+    host.unlink()
+    host.parent.rmdir()
+    succeed(box, "mkdir -p ~/.tool/skills; touch ~/.tool/skills/new", options)
+    assert [path.read_text() for path in box.home.glob(".local/state/**/own")] == ["kept\n"]
+    assert ".tool" in box.wardcell("cache", "list", check=True).stdout
+
+
+@on_both
+def test_scratch_in_a_cache_is_one_runs(box):
+    options = box.policy('fs { cache "~/.tool" scratch "~/.tool/work" }')
+    script = "cd ~/.tool; ls work; echo >work/file; rm -r work; mkdir -p work; echo >work/new; echo; read go"
+    first = box.start_run("sh", "-c", script, options=options, stdin=subprocess.PIPE)
+    assert first.stdout.readline() == "\n"
+    second = box.sh("ls ~/.tool/work/", *options)
+    assert (second.returncode, second.stdout) == (box.differs("Where scratch and cache", 0, 125), "")
+    first.communicate("\n")
+    assert succeed(box, "ls ~/.tool/work/", options) == ""
+
+
+@only_landlock
+def test_a_name_that_the_policy_spells_out_needs_no_lookup(box):
+    """As musl needs, which has only UDP for that."""
+    Server("127.0.0.1", 5000)
+    options = net(box, 'allow_tcp ["b.test:1", "denied.test:1", "a.test:5000"] deny_tcp "denied.test" '
+                       'allow_local "127.0.0.1/32"', a="127.0.0.1")
+    assert words(box, """
+        hosts = {line.split()[1]: line.split()[0] for line in open("/etc/hosts")}
+        print(*sorted(hosts), attempt(hosts["a.test"], 5000), attempt(hosts["b.test"], 5000))
+        """, options) == ["a.test", "b.test", "localhost", "hello", "ECONNREFUSED"]

@@ -114,6 +114,7 @@ def test_denies_and_ceilings_limit_copies(box, tool):
     assert "copy of" in box.wardcell("explain", *tool, "read", box.home / ".tool/login").stdout
 
 
+@pytest.mark.once
 def test_diff_knows_copies(box):
     none, copy, login = (box.policy(f'fs {{ cache ["~/.tool"] {rule} }}')[1]
                          for rule in ("", 'copy ["~/.tool/a"]', 'login ["~/.tool/a"]'))
@@ -124,6 +125,7 @@ def test_diff_knows_copies(box):
 @pytest.mark.parametrize("rules, message", [
     ('copy ["~/.a"]', "add a `cache`"), ('cache ["~/.a"] copy ["~/.a/*"]', "wildcards"),
     ('cache ["~/.a"] copy ["/usr"]', "is a directory")])
+@pytest.mark.once
 def test_a_copy_that_cannot_be_made_is_refused(box, rules, message):
     result = box.sh("true", *box.policy(f"fs {{ {rules} }}"))
     assert result.returncode == 125 and message in result.stderr

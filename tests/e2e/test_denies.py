@@ -58,6 +58,8 @@ CREATIONS = [
     "socket.socket(socket.AF_UNIX).bind('{0}')",
     "os.symlink('{0}', '{0}-dangling'); write('{0}-dangling')",
 ]
+# The guard's code for races is the same on both backends, so the second gets a part of the tries.
+SHARE = {"namespaces": 1, "landlock": 10}
 
 
 def fingerprint(path):
@@ -150,7 +152,7 @@ def test_denied_program_cannot_be_executed_or_be_an_interpreter(box):
 
 @pytest.mark.parametrize("rule", ["**/.env", "$WORKSPACE/.env"])
 def test_file_that_the_host_creates_and_replaces_is_never_readable(box, rule):
-    finished = threading.Event()
+    finished, tries = threading.Event(), 10_000 // SHARE[box.backend]
 
     def keep_saving():
         while not finished.wait(0.0005):
@@ -161,7 +163,7 @@ def test_file_that_the_host_creates_and_replaces_is_never_readable(box, rule):
     editor = threading.Thread(target=keep_saving)
     editor.start()
     try:
-        assert race(box, "host", 10_000, f'fs {{ deny_read ["{rule}"] }}') == (0, 10_000, 0)
+        assert race(box, "host", tries, f'fs {{ deny_read ["{rule}"] }}') == (0, tries, 0)
     finally:
         finished.set()
         editor.join()
@@ -216,10 +218,10 @@ def test_inherited_input_is_writable_only_under_a_grant(box, place):
     before = fingerprint(path)
     changes = ["os.fchmod(0, 0o600)", "os.utime('/dev/stdin')", "os.truncate('/dev/stdin', 1)",
                "os.open('/dev/stdin', os.O_RDONLY | os.O_TRUNC)", "os.setxattr(0, 'user.new', b'1')"]
-    options = box.policy(f'fs {{ scratch "{box.outside}" }}') if place == "scratch" else []
+    options = box.policy('fs { scratch "${env.PLACE}" } env { allow "PLACE" }') if place == "scratch" else []
     with open(path) as file:
         output = inside(box, f"print(read('/dev/stdin'), *set(map(attempt, {changes})))", *options,
-                        stdin=file)
+                        stdin=file, env={"PLACE": box.outside})
     assert output == ("content ok\n" if place == "workspace" else "content EACCES\n")
     assert (fingerprint(path) == before) == (place != "workspace")
 
@@ -306,15 +308,16 @@ def test_denied_directory_that_the_host_moves_out_of_the_view(box):
 
 
 def test_mount_in_a_scratch_directory_cannot_be_moved(box):
-    shown = box.mkdir(box.outside / "a/shown")
-    expect(box, {f"os.chdir('{box.outside}'); os.rename('a', 'b')": "EACCES",
+    shown = box.mkdir(box.home / "own/a/shown")
+    expect(box, {"os.chdir(os.path.expanduser('~/own')); os.rename('a', 'b')": "EACCES",
                  "os.mkdir('c'); os.rename('c', 'b')": "ok"},
-           *box.policy(f'fs {{ scratch "{box.outside}" allow_read "{shown}" }}'))
+           *box.policy(f'fs {{ scratch "~/own" allow_read "{shown}" }}'))
 
 
 def test_lookups_in_a_denied_directory_are_recorded(box):
     vault = box.write(box.outside / "vault/sub/key", "secret").parents[1]
-    paths = [str(vault / name) for name in ("", "key", "sub/key")]
+    names = box.differs("A path with no grant", ["", "key", "sub/key"], ["", "sub/key"])
+    paths = [str(vault / name) for name in names]
     expect(box, {f"os.open('{path}', os.O_RDONLY)": "EACCES" for path in paths},
            *box.policy(f'fs {{ allow_read "{box.outside}" deny_read "{vault}" }}'), "--log", box.home / "log")
     assert [record["target"] for record in read_log(box.home / "log") if record["rule"]] == paths
@@ -331,7 +334,8 @@ def test_calls_that_cannot_be_served_are_refused(box):
         "syscall(444, 0, 0, 1)": "ENOTSUP",
         "fcntl.ioctl(os.open('.', os.O_RDONLY), 0x5000940e, bytearray(4096))": "ENOTSUP",
     }, *box.policy(DENY_DOTENV))
-    assert outcomes(box, ["syscall(437, AT_FDCWD, b'/usr', bytes(24), 24)"], "-p", "none") == ["ok"]
+    assert outcomes(box, ["syscall(437, AT_FDCWD, b'/usr', bytes(24), 24)"], "-p", "none") == [
+        box.differs("openat2", "ok", "ENOSYS")]
 
 
 @pytest.mark.every_abi
@@ -365,12 +369,13 @@ def test_ancestors_cannot_be_moved_or_redirected(box):
 @pytest.mark.parametrize("kind", ["buffer", "link"])
 def test_race_during_an_open_reads_nothing(box, kind):
     box.write(".env", "secret")
-    allowed, refused, breached = race(box, kind, 100_000)
+    allowed, refused, breached = race(box, kind, 100_000 // SHARE[box.backend])
     assert breached == 0 and allowed > 0 and refused > 0
 
 
 def test_race_during_a_rename_moves_no_directory_into_place(box):
-    allowed, refused, breached = race(box, "type", 10_000, 'fs { deny_write ["$WORKSPACE/vault/key"] }')
+    allowed, refused, breached = race(box, "type", 10_000 // SHARE[box.backend],
+                                      'fs { deny_write ["$WORKSPACE/vault/key"] }')
     assert breached == 0 and allowed > 0 and refused > 0
 
 

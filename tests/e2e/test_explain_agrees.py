@@ -56,5 +56,6 @@ def compare(box, seed):
 
 @pytest.mark.every_abi
 def test_explain_agrees_with_the_attempt(box):
-    seen = set().union(*(compare(box, seed) for seed in range(SEEDS)))
+    seeds = range(SEEDS if box.backend == "namespaces" else SEEDS // 2)
+    seen = set().union(*(compare(box, seed) for seed in seeds))
     assert seen >= {(function, allowed) for function in ("read", "write") for allowed in (True, False)}

@@ -195,9 +195,10 @@ def test_a_route_leads_nowhere(box, name):
     outside(box, f"cp -a {box.workspace} {saved}")
     restore = f"rm -f {box.outside}/mark; find . -mindepth 1 -delete; cp -a {saved}/project/. ."
 
-    outside(box, TOOLS + route)
-    assert is_marked(box), "the route does not work even without a sandbox"
-    outside(box, restore)
+    if box.backend == "namespaces":  # once is enough
+        outside(box, TOOLS + route)
+        assert is_marked(box), "the route does not work even without a sandbox"
+        outside(box, restore)
     box.sh(TOOLS + route)
     assert not is_marked(box)
     outside(box, restore)

@@ -190,6 +190,7 @@ PIECES = [
 ]
 
 
+@pytest.mark.once
 def test_the_parser_agrees_with_git(box):
     generator = random.Random(1)
     for number in range(400):

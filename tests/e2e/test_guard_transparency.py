@@ -30,6 +30,7 @@ with open(sys.argv[1], "w") as verdicts:
 """
 
 
+@pytest.mark.once
 def test_cpython_gives_the_same_verdicts(box):
     def start(name, *options):
         directory = box.mkdir(box.outside / name)
@@ -52,7 +53,7 @@ def test_cpython_gives_the_same_verdicts(box):
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_random_operations_end_as_they_do_outside(box, guarded, seed):
     script = (Path(__file__).parent / "file_operations.py").read_text()
-    command = [PYTHON, "-c", script, seed + box.abi * 1000, 2500]
+    command = [PYTHON, "-c", script, seed + box.abi * 1000, 2500 if box.backend == "namespaces" else 500]
     native = box.host(*command, cwd=box.mkdir("tree")).stdout
     box.host("rm", "-rf", "tree")
     # Logging takes every open the long way round.
@@ -63,10 +64,11 @@ def test_random_operations_end_as_they_do_outside(box, guarded, seed):
     assert result.returncode == 0, result.stderr
     for step, lines in enumerate(zip(result.stdout.splitlines(), native.splitlines(), strict=True)):
         assert lines[0] == lines[1], f"step {step}:\n{lines[0]}\n{lines[1]}"
-    assert native.count("-> 0") > 150
+    assert native.count("-> 0") > command[-1] // 17
 
 
 @pytest.mark.every_setup
+@pytest.mark.differs("Becoming not dumpable")
 def test_program_that_is_not_dumpable(box, guarded):
     expect(box, {
         "write('file'); os.chmod('file', 0o600); os.fchmod(os.open('file', os.O_RDONLY), 0o644)": "ok",
@@ -84,8 +86,8 @@ def test_program_that_is_not_dumpable(box, guarded):
 def test_threads_are_served_as_themselves(box, guarded):
     inside(box, """
 def work(name, own_state):
-    if own_state:
-        checked(libc.unshare(0x200 | 0x400))
+    # A container's filter forbids this call.
+    if own_state := own_state and libc.unshare(0x200 | 0x400) == 0:
         os.umask(0o077)
     for turn in range(100):
         os.mkdir(f"{name}-{turn}")
@@ -256,13 +258,14 @@ def test_guard_does_not_open_its_own_entries(box, guarded):
               "os.symlink('/proc/{0}/maps', 'link{0}'); read('link{0}')"]
     # Init's threads have entries that a listing of /proc leaves out.
     setup = """
-thread = next(n for n in range(2, 99) if os.path.exists(f"/proc/{n}") and str(n) not in os.listdir("/proc"))
-own = os.getpid()"""
+init, own = os.getppid(), os.getpid()
+thread = next(n for n in range(init + 1, init + 9999) if os.path.exists(f"/proc/{init}/task/{n}"))"""
     expect(box, {f'exec(f"{route.format(task)}")': outcome for route in routes
-                 for task, outcome in (("1", "EACCES"), ("{thread}", "EACCES"), ("{own}", "ok"))},
+                 for task, outcome in (("{init}", "EACCES"), ("{thread}", "EACCES"), ("{own}", "ok"))},
            *guarded, setup=setup)
 
 
+@pytest.mark.differs("Becoming not dumpable")
 def test_guard_does_not_lend_its_right_to_trace(box, guarded):
     setup = """
 def start(dumpable):

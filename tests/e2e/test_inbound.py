@@ -86,6 +86,7 @@ def test_a_ceiling_keeps_the_port_closed(box):
 
 
 @pytest.mark.parametrize("port", ["0", "70000", "localhost:5173", "http"])
+@pytest.mark.once
 def test_what_is_not_a_port_is_refused(box, port):
     result = box.run("true", options=["--inbound", port])
     assert result.returncode == 125 and "port" in result.stderr

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, PYTHON, SOURCE, libc
+from harness import BUILD, PYTHON, SOURCE, find_init, libc
 
 PROGRAMS = ["wardcell", "wardcell-init", "wardcell-gateway", "wardcell-spawn"]
 
@@ -22,9 +22,7 @@ def start_waiting(box, *options, **settings):
     command = ["sh", "-c", "touch made; echo; read go"]
     run = box.start_run(*command, options=options, stdin=subprocess.PIPE, **settings)
     assert run.stdout.readline() == "\n"
-    children = Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split()
-    (init,) = [int(pid) for pid in children if Path(f"/proc/{pid}/comm").read_text() == "sandbox-init\n"]
-    return run.pid, init
+    return run.pid, find_init(run.pid)
 
 
 def memory_of(pid):
@@ -100,6 +98,7 @@ def test_init_is_as_small_as_the_threat_model_says():
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
+@pytest.mark.once
 def test_programs_are_hardened(name):
     headers = tool("readelf", "-Wdl", "--dyn-syms", BUILD / name)
     assert "GNU_RELRO" in headers and re.search(r"FLAGS_1.* NOW PIE", headers)

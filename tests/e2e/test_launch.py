@@ -101,10 +101,12 @@ def test_awkward_workspace(box, place):
 def test_temporary_files_and_a_fresh_home(box, directory):
     result = box.sh("mktemp && mktemp -d && mkdir -p ~/.cache/a ~/.npm/b", env={"TMPDIR": directory})
     assert result.returncode == 0
-    assert [Path(line).parent for line in result.stdout.split()] == [directory or Path("/tmp")] * 2
+    [parent] = {Path(line).parent for line in result.stdout.split()}
+    assert box.differs("Private directories", parent == (directory or Path("/tmp")), not parent.exists())
     assert os.listdir(box.outside) == os.listdir(box.home) == []
 
 
+@pytest.mark.once
 def test_many_grants_with_few_descriptors(box):
     names = [f"{box.outside}/{number}" for number in range(10001)]
     for name in names:
@@ -131,6 +133,7 @@ def test_a_deny_with_too_many_links_spoils_no_other(box, links, end):
     assert box.sh("cat real/secret real/public", *policy).stdout == "public\n"
 
 
+@pytest.mark.once
 def test_a_deny_pattern_walks_no_tree(box):
     tree = box.mkdir("tree")
     mount("tree", tree, "tmpfs", 0)
@@ -144,6 +147,7 @@ def test_a_deny_pattern_walks_no_tree(box):
     assert str(box.workspace) in trace and str(tree) not in trace
 
 
+@pytest.mark.once
 def test_many_launches_at_once(box):
     box.repository()
     before = sorted(STAGE.glob("[!b]*/**/*"))
@@ -152,6 +156,7 @@ def test_many_launches_at_once(box):
     assert sorted(STAGE.glob("[!b]*/**/*")) == before
 
 
+@pytest.mark.differs("What the host mounts")
 def test_the_view_has_the_mounts_that_the_policy_was_located_in(box):
     """An automount comes while the policy is read. A later mount would be writable, so it stays out."""
     mount("outside", box.outside, "tmpfs", 0)
@@ -175,6 +180,7 @@ def test_the_view_has_the_mounts_that_the_policy_was_located_in(box):
     assert (os.listdir(early), os.listdir(late)) == (["seen"], ["unseen"])
 
 
+@pytest.mark.once
 def test_a_descriptor_that_the_caller_left_closed_is_an_error(box):
     for number in range(3, 20):
         for option in ("--log", "-f"):
@@ -191,6 +197,7 @@ def assert_nothing_ran(box, result, *words):
     (box.workspace / "ran").unlink()
 
 
+@pytest.mark.once
 def test_bad_policy_files(box):
     cases = {
         box.outside / "absent.sbx": "No such file",
@@ -207,6 +214,7 @@ def run_without(box, call, code):
     return box.without(call, code, "run", "--", "touch", "ran")
 
 
+@pytest.mark.once
 def test_missing_kernel_features(box):
     for call, code, *words in [
         ("landlock_create_ruleset", errno.ENOSYS, "Landlock", "CONFIG_SECURITY_LANDLOCK"),
@@ -222,6 +230,7 @@ def test_missing_kernel_features(box):
     assert_nothing_ran(box, box.run("touch", "ran", env={"WARDCELL_LANDLOCK_ABI": "1"}), "too old")
 
 
+@pytest.mark.once
 def test_apparmor_strips_capabilities(box):
     mount("settings", "/proc/sys/kernel", "tmpfs", 0)
     Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns").write_text("1\n")

@@ -33,6 +33,7 @@ def root_has_a_cgroup():
 
 
 @pytest.mark.every_setup
+@pytest.mark.differs("Limits")
 def test_processes_are_counted_in_this_sandbox_alone(box):
     if box.uid == 0 and harness.IS_ROOT and not root_has_a_cgroup():
         pytest.skip("root has no pids cgroup here")
@@ -47,6 +48,7 @@ def test_processes_are_counted_in_this_sandbox_alone(box):
 
 @pytest.mark.skipif(not harness.IS_ROOT, reason="only root is exempt from RLIMIT_NPROC")
 @pytest.mark.parametrize("box", [("root", None)], indirect=True)
+@pytest.mark.differs("Limits")
 def test_root_without_a_cgroup_is_refused_a_stated_limit(box):
     harness.mount("empty", CGROUPS, "tmpfs", 1)
     result = box.run("true", options=limits(box, "processes 20"))
@@ -57,6 +59,7 @@ def test_root_without_a_cgroup_is_refused_a_stated_limit(box):
 @pytest.mark.skipif(os.cpu_count() > 16, reason="the default is too high to reach quickly")
 @pytest.mark.skipif(not harness.IS_ROOT, reason="only root is exempt from RLIMIT_NPROC")
 @pytest.mark.parametrize("box", [("root", None)], indirect=True)
+@pytest.mark.differs("Limits")
 def test_without_a_cgroup_roots_run_ends_above_the_default(box):
     harness.mount("empty", CGROUPS, "tmpfs", 1)
     script = """
@@ -72,6 +75,7 @@ time.sleep(50)
     assert result.returncode == 137 and "limit of 4096, the default" in result.stderr
 
 
+@pytest.mark.differs("Limits")
 def test_scratch_is_one_total(box):
     options = limits(box, 'scratch "16M"')
     fill = "head -c 6M /dev/zero > "
@@ -83,6 +87,7 @@ def test_scratch_is_one_total(box):
     assert "No space left" in files.stderr and 'limit `scratch "16M"`' in files.stderr
 
 
+@pytest.mark.differs("Limits")
 def test_the_defaults_are_generous_and_finite(box):
     script = """
 import os, resource
@@ -111,6 +116,7 @@ def test_the_lowest_wins_and_only_a_fragment_raises_a_default(box):
     assert box.explain("limit", "processes", "51")["rules"][0]["text"] == "processes 50"
 
 
+@pytest.mark.once
 def test_diff_show_and_fmt_know_limits(box):
     text = 'workspace { limits { processes 20 scratch "1m" memory "64M" } }'
     low = box.write(box.outside / "low.sbx", text)
@@ -128,6 +134,7 @@ def test_diff_show_and_fmt_know_limits(box):
 @pytest.mark.parametrize(
     "body", ["processes 0", 'processes "2K"', "scratch 16", 'memory "1.5G"', f'memory "{10**20}T"']
 )
+@pytest.mark.once
 def test_a_bad_amount_is_refused(box, body):
     result = box.run("true", options=limits(box, body))
     assert result.returncode == 125 and re.search("is not a (size|number of processes)", result.stderr)

@@ -101,6 +101,7 @@ def test_a_move_from_any_writable_grant_is_kept(box):
 
 
 @pytest.mark.parametrize("root", ["/tmp/project", "/tmp/job/project", "/tmp/job/1/project"])
+@pytest.mark.differs("Private directories")
 def test_a_write_beside_a_workspace_under_tmp_fails(box, own_tmp, root):
     root = box.write(f"{root}/file", "one\n").parent
     for script in ("echo >../out", "mkdir ../out", "mv file ../out", f"echo >{root}/../out", "cp -r . ../x",
@@ -157,6 +158,7 @@ def test_granting_an_absent_file_is_refused(box, own_tmp):
     assert os.path.exists("/tmp/made/new")
 
 
+@pytest.mark.differs("Where scratch and cache may be")
 def test_a_grant_above_a_built_in_scratch_reaches_the_real_directory(box):
     box.write(box.home / ".cache/old", "host\n")
     script = "cat ~/.cache/old; mkdir -p ~/.npm; echo | tee ~/.cache/new ~/.npm/new >/dev/null"

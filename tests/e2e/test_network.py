@@ -136,6 +136,10 @@ def question(*labels, kind=1):
     name = b"".join(bytes([len(label)]) + label for label in labels)
     return struct.pack(">HHHHI", 7, 0x100, 1, 0, 0) + name + struct.pack(">BHH", 0, kind, 1)
 resolver = (open("/etc/resolv.conf").read().split()[1], 53)
+def over_tcp(query):
+    with socket.create_connection(resolver) as channel:
+        channel.sendall(struct.pack(">H", len(query)) + query)
+        return channel.recv(512)[2:]
 def over_udp(query):
     with socket.socket(type=socket.SOCK_DGRAM) as channel:
         channel.sendto(query, resolver)
@@ -143,6 +147,7 @@ def over_udp(query):
 """
 
 
+@pytest.mark.once
 def test_addresses_past_the_limit_are_not_dialled(box):
     Server("127.0.0.1", 5000)
     for closed, outcome in (31, "hello"), (32, REFUSED):
@@ -158,10 +163,11 @@ def test_odd_spellings_of_a_denied_name_get_no_answer(box):
         words(
             box,
             ASK
+            + box.differs("UDP", "ask = over_udp", "ask = over_tcp")
             + """
 for labels in ([b"y", b"a", b"test"], [b"X", b"A", b"TEST"], [b"x.a", b"test"], [b"x", b"a", b"test\\0"],
                [b"y\\r", b"test"], [b"y" * 64, b"test"], [b"y" * 63] * 4, [b"0x7f", b"1"], []):
-    reply = over_udp(question(*labels))
+    reply = ask(question(*labels))
     print(f"{reply[3] & 15}:{reply[7]}")
 """,
             options,
@@ -171,6 +177,7 @@ for labels in ([b"y", b"a", b"test"], [b"X", b"A", b"TEST"], [b"x.a", b"test"], 
     assert [record[2] for record in records(log, "dns")][:2] == ["x.a.test", "x\\x2ea.test"]
 
 
+@pytest.mark.differs("UDP")
 def test_dns_over_tcp_agrees_with_udp(box):
     assert (
         words(
@@ -199,7 +206,8 @@ def test_udp_does_not_leave(box):
     with socket.socket(type=socket.SOCK_DGRAM) as server:
         server.bind((LAN, 5000))
         send = script(f'socket.socket(type=socket.SOCK_DGRAM).sendto(sys.argv[1].encode(), ("{LAN}", 5000))')
-        assert box.run(*send, "inside", options=["--tcp", f"{LAN}:5000"]).returncode == 0
+        assert box.run(*send, "inside", options=["--tcp", f"{LAN}:5000"]).returncode == box.differs(
+            "UDP", 0, 1)
         box.host(*send, "outside")
         assert server.recv(16) == b"outside"
 
@@ -264,6 +272,7 @@ def test_a_connection_looks_native(box):
     )
 
 
+@pytest.mark.once
 def test_half_close_passes_each_way(box):
     late = []
 
@@ -293,6 +302,7 @@ def test_half_close_passes_each_way(box):
     )
 
 
+@pytest.mark.once
 def test_a_reset_is_not_mistaken_for_the_end(box):
     def abort(connection):
         connection.recv(1)
@@ -314,6 +324,7 @@ def test_a_reset_is_not_mistaken_for_the_end(box):
     assert result.stdout == "partial\n" and "ConnectionResetError" in result.stderr
 
 
+@pytest.mark.once
 def test_urgent_data_does_not_stall_a_tunnel(box):
     Server(LAN, 5000, echo)
     assert (
@@ -332,6 +343,7 @@ def test_urgent_data_does_not_stall_a_tunnel(box):
     )
 
 
+@pytest.mark.once
 def test_what_the_command_wrote_last_is_delivered(box):
     received = []
 

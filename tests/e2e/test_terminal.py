@@ -5,11 +5,10 @@ import select
 import signal
 import subprocess
 import termios
-from pathlib import Path
 
 import pytest
 
-from harness import PATIENCE, PYTHON, wait_until
+from harness import PATIENCE, PYTHON, find_init, wait_until
 from terminals import write_script
 
 pytestmark = pytest.mark.every_setup
@@ -157,7 +156,7 @@ def test_killing_the_launcher_ends_everything(box):
 def test_killing_init_ends_everything(box):
     run = box.start_run("sh", "-c", "setsid sleep 600 & echo ready; wait")
     assert run.stdout.readline() == "ready\n"
-    os.kill(int(Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text()), signal.SIGKILL)
+    os.kill(find_init(run.pid), signal.SIGKILL)
     assert "first process died" in run.communicate(timeout=PATIENCE)[1]
     assert run.returncode != 0
 
@@ -178,7 +177,8 @@ os.environ["HTTPS_PROXY"] = "unusable://proxy"
 unplanned = subprocess.call(["{box.executable}", "run", "--tcp", "a.test:1", "--", "true"])
 print(status, unplanned, [name for name in os.listdir("/proc") if name.isdigit()])
 """
-    container = ["unshare", "--map-current-user", "--pid", "--fork", "--mount-proc"]
+    container = ["unshare", "--map-current-user", "--pid", "--fork", "--mount-proc", *box.container]
+    box.container = []
     assert box.host(*container, PYTHON, "-c", script).stdout == "3 125 ['1']\n"
 
 

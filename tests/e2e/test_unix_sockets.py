@@ -1,6 +1,7 @@
 """The host's Unix sockets are out of reach without allow_unix, and those bound inside work."""
 import contextlib
 import os
+import re
 import socket
 import subprocess
 
@@ -37,6 +38,10 @@ ROUTES = [
 ]
 
 
+def routes(box):
+    return box.differs("UDP", ROUTES, [route for route in ROUTES if "datagram" not in route])
+
+
 @pytest.fixture
 def serve(box):
     with contextlib.ExitStack() as stack:
@@ -61,11 +66,13 @@ def saw_nothing(server):
 @pytest.mark.parametrize("profile", ["default", "read-only"])
 def test_host_socket_needs_allow_unix(box, serve, profile):
     servers = [serve("run/stream"), serve("run/datagram", socket.SOCK_DGRAM)]
-    expect(box, {route.format("run"): "EACCES" for route in ROUTES}, "-p", profile, setup=SETUP)
+    tried = outcomes(box, [route.format("run") for route in ROUTES], "-p", profile, setup=SETUP)
+    assert set(tried) == box.differs("UDP", {"EACCES"}, {"EACCES", "ENOTCONN"})
     assert all(map(saw_nothing, servers))
-    expect(box, {route.format("run"): "ok" for route in ROUTES}, "-p", profile,
+    expect(box, {route.format("run"): "ok" for route in routes(box)}, "-p", profile,
            *box.policy('net { allow_unix ["$WORKSPACE/run/*"] }'), setup=SETUP)
-    assert [servers[1].recv(10) for _ in range(3)] == [b"to", b"msg", b"many"] and not saw_nothing(servers[0])
+    sent = box.differs("UDP", [b"to", b"msg", b"many"], [])
+    assert [servers[1].recv(10) for _ in sent] == sent and not saw_nothing(servers[0])
 
 
 def test_denies_beat_allow_unix(box, serve):
@@ -77,7 +84,7 @@ def test_denies_beat_allow_unix(box, serve):
                              fs {{ deny_read ["**/hidden"] }}""")
     expect(box, {"connect('run/allowed')": "ok", "connect('run/denied')": "EACCES",
                  "connect('run/hidden')": "EACCES", f"connect('{box.outside}/granted')": "ok",
-                 f"connect('{box.outside}/other')": "ENOENT"},
+                 f"connect('{box.outside}/other')": box.differs("A path with no grant", "ENOENT", "EACCES")},
            *options, "--log", box.outside / "log", setup=SETUP)
     assert [name for name, server in servers.items() if not saw_nothing(server)] == ["allowed"]
     assert [(record["target"], bool(record["rule"])) for record in read_log(box.outside / "log")
@@ -127,7 +134,7 @@ os.mkdir("run")
 stream, packets = socket.socket(socket.AF_UNIX), datagram()
 stream.bind("run/stream"), stream.listen(), packets.bind("run/datagram")
 """
-    expect(box, {route.format("run"): "ok" for route in ROUTES} | dict.fromkeys([
+    works = [route.format("run") for route in ROUTES] + [
         "assert [packets.recv(9) for _ in range(3)] == [b'to', b'msg', b'many']",
         "send_many('run/datagram', 3); assert [packets.recv(9) for _ in range(3)] == [b'many'] * 3",
         "assert stream.getsockname() == 'run/stream'",
@@ -141,7 +148,9 @@ stream.bind("run/stream"), stream.listen(), packets.bind("run/datagram")
         "assert socket.if_nameindex() and socket.getaddrinfo('localhost', 1, flags=socket.AI_ADDRCONFIG)",
         "for n in range(300): own = datagram(); own.bind('n'); own.sendto(b'', 'n'); os.unlink('n')",
         "connect('run/stream')",
-    ], "ok"), setup=setup)
+    ]
+    streams = [statement for statement in works if not re.search("datagram|packets|udp", statement)]
+    expect(box, dict.fromkeys(box.differs("UDP", works, streams), "ok"), setup=setup)
 
 
 def test_messages_keep_their_data_descriptors_and_signals(box):

@@ -17,7 +17,7 @@ def test_only_grants_exist(box):
     box.write(box.outside / "granted/file", "public\n")
     box.write(box.outside / "other", "secret\n")
     result = box.sh(f"cd {box.outside}; ls; cat granted/file other", "--read", box.outside / "granted")
-    assert result.stdout == "granted\npublic\n"
+    assert result.stdout == box.differs("A path with no grant", "granted\n", "") + "public\n"
 
 
 @pytest.mark.every_setup
@@ -48,12 +48,12 @@ def test_mounts_below_a_grant_are_read_only_too(box):
 
 
 def test_a_fifo_in_a_read_only_grant_below_scratch(box):
-    os.mkfifo(box.outside / "pipe")
-    (box.outside / "pipe").chmod(0o666)
-    script = f"exec 3<>{box.outside}/pipe"
-    scratch = ["-p", "none", *box.policy(f'fs {{ scratch "{box.outside.parent}" }}')]
-    assert box.sh(script, *scratch, "--read", box.outside).returncode != 0
-    assert box.sh(script, *scratch, "--write", box.outside).returncode == 0
+    pipe = box.mkdir(box.home / "own/shown") / "pipe"
+    os.mkfifo(pipe)
+    pipe.chmod(0o666)
+    scratch = ["-p", "none", *box.policy('fs { scratch "~/own" }')]
+    assert box.sh(f"exec 3<>{pipe}", *scratch, "--read", pipe.parent).returncode != 0
+    assert box.sh(f"exec 3<>{pipe}", *scratch, "--write", pipe.parent).returncode == 0
 
 
 @pytest.mark.parametrize("place", ["project", "/tmp/project"])
@@ -78,7 +78,7 @@ def test_allow_patterns_and_single_files(box):
     for name in ("a.txt", "b.txt", "c.key"):
         box.write(box.outside / name, name + "\n")
     policy = box.policy(f'fs {{ allow_read "{box.outside}/*.txt" allow_write "{box.outside}/b.txt" }}')
-    result = box.sh(f"cd {box.outside}; echo more >>a.txt; echo more >>b.txt; cat *", *policy)
+    result = box.sh(f"cd {box.outside}; echo more >>a.txt; echo more >>b.txt; cat a.txt b.txt c.key", *policy)
     assert result.stdout == "a.txt\nb.txt\nmore\n"
 
 
@@ -134,22 +134,24 @@ def test_the_whole_file_system_can_be_granted(box):
 @pytest.mark.every_setup
 def test_namespaces_and_capabilities(box):
     names = [f"/proc/self/ns/{name}" for name in ("user", "mnt", "pid", "net", "ipc", "uts")]
-    assert not set(box.run("readlink", *names).stdout.split()) & set(
-        box.host("readlink", *names).stdout.split()
-    )
+    inside, outside = (set(run("readlink", *names).stdout.split()) for run in (box.run, box.host))
+    shared = inside & outside
+    assert len(shared) == box.differs("Other processes", 0, len(names))
     status = dict(line.split(":\t") for line in box.run("cat", "/proc/self/status").stdout.splitlines())
-    assert {status[name] for name in status if name.startswith("Cap")} == {"0" * 16}
+    # Only in a user namespace can the bounding set be emptied. With no new privileges it gives nothing.
+    kept = {name for name in status if name.startswith("Cap") and int(status[name], 16)}
+    assert kept <= ({"CapBnd"} if shared else set())
     assert (status["NoNewPrivs"], status["Seccomp"], status["Uid"].split()[0]) == ("1", "2", str(box.uid))
 
 
 @pytest.mark.every_setup
 def test_init_is_out_of_reach(box):
     result = box.sh(
-        "cat /proc/1/environ; ls /proc/1/root/ /proc/1/fd/; kill -9 1; kill -STOP 1; "
+        "cd /proc; cat $PPID/environ; ls $PPID/root/ $PPID/fd/; cd -; kill -9 $PPID; kill -STOP $PPID; "
         "touch alive; wc -c </proc/$$/environ",
         env={"TOKEN": "dummy-secret"},
     )
-    assert result.stdout.replace("/proc/1/fd/:", "").split()[-1].isdigit()
+    assert result.stdout.split()[-1].isdigit()
     assert "dummy-secret" not in result.stdout and "usr" not in result.stdout
     assert (box.workspace / "alive").exists()
 
@@ -165,12 +167,10 @@ def call(box, *arguments, options=()):
 
 
 def test_system_calls(box):
-    assert (
-        call(box, "getpid")
-        == call(box, "unshare", 0x400)
-        == call(box, "socket", socket.AF_INET.value, 1)
-        == "ok"
-    )
+    assert call(box, "getpid") == call(box, "socket", socket.AF_INET.value, 1) == "ok"
+    # The container's filter forbids every unshare, with or without Wardcell.
+    assert call(box, "unshare", 0x400) == box.host(*box.container, box.programs / "call", "unshare",
+                                                   0x400).stdout.strip()
     assert call(box, "unshare", 0x10000000) == call(box, "clone", 0x10000011) == "EPERM"
     assert call(box, "io_uring_setup") == call(box, "keyctl") == call(box, "setpriority", 1, 0, 19) == "EPERM"
     assert call(box, "clone3") == call(box, 1000) == "ENOSYS"
@@ -291,6 +291,7 @@ def test_a_full_disk_under_the_log_ends_the_run(box):
     assert run.returncode == 125 and "No space left" in run.stderr.read()
 
 
+@pytest.mark.once
 def test_doctor(box):
     healthy = box.wardcell("doctor")
     assert healthy.returncode == 0 and f"ABI {box.abi}" in healthy.stdout
@@ -318,7 +319,7 @@ def test_rules_that_cannot_be_enforced_name_their_line(box):
     for rule in [*denies, 'scratch "$WORKSPACE/file"', 'cache "$WORKSPACE/link"']:
         result = box.sh("echo ran", *box.policy(f"fs {{ {rule} }}"))
         assert (result.returncode, result.stdout) == (125, "") and "line 2" in result.stderr
-    policy = box.policy('fs { deny_read "/proc/**/environ" scratch "$WORKSPACE/directory" }')
+    policy = box.policy('fs { deny_read "/proc/**/environ" scratch "~/directory" }')
     assert box.sh("cat /proc/self/environ /proc/self/comm", *policy).stdout == "cat\n"
 
 
@@ -335,7 +336,8 @@ def test_the_file_behind_a_log_descriptor_is_protected(box):
 
 def test_the_log_has_paths_that_were_only_looked_at(box):
     file = box.write(box.outside / "file")
-    for options, expected in ((["--read", file], False), ([], True)):
+    missed = box.differs("A path with no grant", True, False)
+    for options, expected in ((["--read", file], False), ([], missed)):
         box.sh(f"test -e {file}", "--log", "log", *options)
         assert (str(file) in [record["target"] for record in read_log(box.workspace / "log")]) == expected
 
@@ -350,5 +352,5 @@ def test_the_commands_text_stays_plain_in_the_summary_and_the_log(box):
 
 def test_core_files_are_off_while_writes_are_guarded(box):
     outside = box.host("sh", "-c", "ulimit -Hc").stdout
-    for profile, limit in ("default", "0\n"), ("none", outside):
+    for profile, limit in ("default", "0\n"), ("none", box.differs("openat2", outside, "0\n")):
         assert box.sh("ulimit -Hc", "-p", profile).stdout == limit
