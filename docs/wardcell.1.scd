@@ -379,7 +379,7 @@ is refused stops the run with status 125. These are the differences:
 :  Are elsewhere, and variables such as *TMPDIR* and *HOME* say where. The usual paths serve too, but not to execute a file, or to enter a directory that the host lacks. _realpath_ finds them only if the policy has a *cache*
 |  Where *scratch* and *cache* may be
 :  Anywhere
-:  In the temporary directory, in the home directory, or where the variable that starts the rule leads. Refused elsewhere, and inside a writable grant unless that variable names the directory itself. A *scratch* in a *cache* serves one run at a time. The backends do not share caches
+:  In the temporary directory, in the home directory, or where the variable that starts the rule leads. Refused elsewhere, and inside a workspace or a writable grant that does not cover *HOME*, unless that variable names the directory itself. A *scratch* in a *cache* serves one run at a time. The backends do not share caches
 |  *--stage*
 :  Enforced
 :  Refused

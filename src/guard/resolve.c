@@ -359,7 +359,7 @@ int resolve_string(const struct call *call, int directory, const char *path, enu
     if (redirected < 0)
         return redirected;
     int failure = walk_from(call, open_start(call, directory, real), real, reach, kind, location);
-    location->is_redirected = redirected;
+    location->is_redirected = redirected && private_root(real);
     return failure;
 }
 

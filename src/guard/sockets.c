@@ -87,8 +87,9 @@ static long bind_path(const struct call *call, int socket, struct endpoint *endp
 
     /* A way through /proc leads elsewhere for the guard, and can change at any time. Nor does the
      * kernel know where the guard has redirected a path. */
-    bool by_name =
-        location.through_proc || (path[0] == '/' && private_root(location.path) && !private_root(path));
+    char real[PATH_MAX];
+    stpcpy(real, path);
+    bool by_name = location.through_proc || place_redirect(real, sizeof real) < 0 || strcmp(real, path) != 0;
     if (by_name)
         endpoint_set_path(endpoint, location.name);
     if (fchdir(by_name ? location.directory : start) < 0)

@@ -37,6 +37,7 @@ static const uint64_t rights[] = {
     [LANDLOCK_WRITE] = ON_DIRECTORIES & ~ACCESS_IOCTL_DEV,
     [LANDLOCK_DEVICE] = READS | WRITES_IN_PLACE | ACCESS_IOCTL_DEV,
     [LANDLOCK_WRITE_ONLY] = WRITES_IN_PLACE,
+    [LANDLOCK_MAKE_LINKS] = LANDLOCK_ACCESS_FS_MAKE_SYM,
 };
 
 /* Landlock denies only the rights that a ruleset handles, and refuses a ruleset that names one which it does

@@ -22,6 +22,7 @@ enum landlock_access {
     LANDLOCK_WRITE,
     LANDLOCK_DEVICE,
     LANDLOCK_WRITE_ONLY,
+    LANDLOCK_MAKE_LINKS,
 };
 
 /* The kernel's ABI, or the lower one that WARDCELL_LANDLOCK_ABI asks for. Too old a one is an error. */

@@ -85,7 +85,6 @@ def test_claudes_own_file_keeps_its_servers_and_other_projects(box):
     assert real.read_text() == before
 
 
-@pytest.mark.differs("Where scratch and cache may be")
 def test_only_the_copy_of_codexs_settings_can_be_written(box):
     real = box.write(box.home / ".codex/config.toml", "mine\n")
     script = f"echo trusted >>{real} && cat {real}"

@@ -310,3 +310,19 @@ def test_a_name_that_the_policy_spells_out_needs_no_lookup(box):
         hosts = {line.split()[1]: line.split()[0] for line in open("/etc/hosts")}
         print(*sorted(hosts), attempt(hosts["a.test"], 5000), attempt(hosts["b.test"], 5000))
         """, options) == ["a.test", "b.test", "localhost", "hello", "ECONNREFUSED"]
+
+
+@on_both
+def test_a_writable_home_keeps_its_private_directories(box):
+    box.write(box.home / ".local/share/tool/old", "dummy")
+    box.write(box.home / "gone")
+    script = f"""set -e; mkdir -p ~/new/deep ~/.local/share/other; rm ~/gone; cp /bin/true ~/new; ~/new/true
+        cd ~/new/deep; touch here; cd; echo top >draft; mv draft file; ls; test ! -e .local/share/tool/old
+        mkdir -p ~/.local/share/tool/bin; cd ~/.local/share/tool/bin; cp /bin/true .; ./true
+        {PYTHON} -c 'import os, socket; socket.socket(socket.AF_UNIX).bind(os.environ["HOME"] + "/socket")'"""
+    options = ["--write", box.home, *box.policy('fs { cache "~/.local/share/tool" }')]
+    assert succeed(box, script, options) == "file\nnew\n"
+    assert sorted(os.listdir(box.home)) == [".local", "file", "new", "socket"]
+    assert (box.home / "new/deep/here").exists() and (box.home / ".local/share/other").is_dir()
+    assert os.listdir(box.home / ".local/share/tool") == ["old"]
+    assert succeed(box, "ls ~/.local/share/tool/", options) == "bin\n"

@@ -390,7 +390,6 @@ def test_an_injection_needs_every_ceiling(internet, ceiling, sent):
     assert server.requests[0].get("x-api-key") == sent
 
 
-@pytest.mark.differs("Where scratch and cache may be")
 def test_learning_inspects_http_and_tunnels_the_rest(box, internet):
     async def greet(reader, writer):
         speaks_first = writer.get_extra_info("sockname")[1] == 22

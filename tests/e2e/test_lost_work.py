@@ -158,7 +158,6 @@ def test_granting_an_absent_file_is_refused(box, own_tmp):
     assert os.path.exists("/tmp/made/new")
 
 
-@pytest.mark.differs("Where scratch and cache may be")
 def test_a_grant_above_a_built_in_scratch_reaches_the_real_directory(box):
     box.write(box.home / ".cache/old", "host\n")
     script = "cat ~/.cache/old; mkdir -p ~/.npm; echo | tee ~/.cache/new ~/.npm/new >/dev/null"

@@ -46,7 +46,8 @@ const struct step *holder_of(const struct holders *holders, const char *path)
         /* No program looks in TMPDIR for what lies under the host's /tmp. */
         if (step_is_private(step) && (deepest || !step_is_temporary(holders->plan, step)))
             deepest = step;
-        else if (step->kind == STEP_HOST && step->writable)
+        else if (step->kind == STEP_HOST && step->writable && deepest &&
+                 strcmp(deepest->path, step->path) != 0)
             deepest = NULL;
     }
     return deepest;
@@ -71,8 +72,8 @@ enum status cite_private_rule(const struct backend_plan *plan, const struct step
     return error->status;
 }
 
-/* The nearest private directory or writable grant above a step. What is created in such a grant must reach
- * the host, so it can have no stand-in. */
+/* The nearest private directory or writable grant above a step. Programs know such a grant by its own path,
+ * so it can have no stand-in. */
 static const struct step *writable_above(const struct view *view, const struct step *step)
 {
     const struct step *nearest = NULL;
@@ -104,7 +105,21 @@ static enum status add_stand_in(struct holders *holders, const char *path, bool 
         if (strcmp(step->path, path) == 0)
             return STATUS_OK;
     struct step step = {.kind = STEP_EMPTY, .path = path, .is_directory = true, .replaces = replaces};
+    step.writable = decide_path(holders->plan->located->context, QUERY_WRITE, path).reason == REASON_GRANTED;
     return LIST_APPEND(holders->plan->arena, &holders->stand_ins, step) ? STATUS_OK : error_no_memory(error);
+}
+
+/* The exception is the home directory, which they know by HOME, unless a workspace lies on the way. */
+static bool is_in_writable_home(const struct backend_plan *plan, const struct step *grant,
+                                const struct step *step)
+{
+    const char *home = home_of(plan);
+    if (!home || !path_covers(grant->path, home) || !is_above(home, step->path))
+        return false;
+    FOR_EACH(root, &path_context_runtime(plan->located->context)->workspaces)
+        if (is_above(home, *root) && path_covers(*root, step->path))
+            return false;
+    return true;
 }
 
 static enum status lead_to(struct holders *holders, const struct step *step, struct error *error)
@@ -113,7 +128,7 @@ static enum status lead_to(struct holders *holders, const struct step *step, str
     const struct step *above = writable_above(plan->view, step);
     const char *home = home_of(plan);
     const char *named = named_directory(plan, step);
-    bool is_in_grant = above && above->kind == STEP_HOST;
+    bool is_in_grant = above && above->kind == STEP_HOST && !is_in_writable_home(plan, above, step);
     if (!is_in_grant && home && path_covers(home, step->path))
         return add_stand_in(holders, home, false, error);
     if ((above && !is_in_grant && !step_is_temporary(plan, above)) ||

@@ -46,7 +46,8 @@ int caller_path_redirect(const struct call *call, int directory, char path[PATH_
 long handle_chdir(struct call *call)
 {
     char path[PATH_MAX];
-    if (caller_read_string(call, call->paths[0].address, path, sizeof path) > 0 && redirect(path, path) > 0)
+    if (caller_read_string(call, call->paths[0].address, path, sizeof path) > 0 &&
+        caller_path_redirect(call, AT_FDCWD, path) > 0)
         has_entered = true;
     return OUTCOME_CONTINUE;
 }

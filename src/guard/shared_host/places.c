@@ -254,8 +254,8 @@ void place_decide(const struct guard *guard, struct record *record)
         return;
     if (holder ? record->changes_directory : is_covered(record) || is_beyond_granted_names(record))
         deny(record);
-    record->is_exposed =
-        record->decision.verdict == VERDICT_DENY && landlock_allows(record->kind, record->target);
+    record->is_exposed = record->decision.verdict == VERDICT_DENY &&
+                         ((holder && holder->writable) || landlock_allows(record->kind, record->target));
 }
 
 bool place_is_absent(const struct guard *guard, const struct record *record)
@@ -300,19 +300,62 @@ static bool is_redirected(const struct step *step, const char *path)
     return step->replaces;
 }
 
-int place_redirect(char *path, size_t size)
+static int replace_start(char *path, size_t size, const char *old, const char *new)
 {
-    const struct step *deepest = NULL;
-    FOR_EACH(step, &places.moved)
-        if (is_redirected(step, path) && (!deepest || path_covers(deepest->path, step->path)))
-            deepest = step;
-    if (!deepest)
-        return 0;
-    const char *rest = path + strlen(deepest->path);
-    size_t length = strlen(deepest->source);
+    const char *rest = path + strlen(old);
+    size_t length = strlen(new);
     if (length + strlen(rest) >= size)
         return -ENAMETOOLONG;
     memmove(path + length, rest, strlen(rest) + 1);
-    memcpy(path, deepest->source, length); // NOLINT(bugprone-not-null-terminated-result): the rest follows
+    memcpy(path, new, length); // NOLINT(bugprone-not-null-terminated-result): the rest follows
     return 0;
+}
+
+/* The kernel finds the way through a stand-in for chdir and exec, so an entry that is newer than the launch
+ * gets its link too. Nobody but the guard can write there, so the walk meets no link of the command's. */
+static void add_link(const struct step *stand_in, char *path)
+{
+    struct stat status;
+    for (char *end = path + strlen(stand_in->source); *end;) {
+        char next = *(end = strchrnul(end + 1, '/'));
+        *end = '\0';
+        if (lstat(path, &status) < 0) {
+            const char *real = POLICY_PATH(path);
+            if (lstat(real, &status) == 0 && symlinkat(real, AT_FDCWD, path) < 0 && errno != EEXIST)
+                guard_abort("cannot add a link to the stand-in home");
+            return;
+        }
+        if (!S_ISDIR(status.st_mode))
+            return;
+        *end = next;
+    }
+}
+
+/* What is done in the stand-in for a writable directory must reach the host, but for what is private. */
+static int leave_stand_in(const struct step *stand_in, char *path, size_t size)
+{
+    char clean[PATH_MAX];
+    if (snprintf(clean, sizeof clean, "%s", path) >= PATH_MAX)
+        return 0;
+    path_normalise(clean);
+    if (step_holding(clean) != stand_in)
+        return 0;
+    const char *named = POLICY_PATH(clean);
+    FOR_EACH(step, &places.moved)
+        if (is_private(step) && path_covers(step->path, named) && path_covers(stand_in->path, step->path))
+            return 0;
+    add_link(stand_in, clean);
+    return replace_start(path, size, stand_in->source, stand_in->path);
+}
+
+int place_redirect(char *path, size_t size)
+{
+    const struct step *deepest = NULL;
+    FOR_EACH(step, &places.moved) {
+        if (step->kind == STEP_EMPTY && step->writable && path_covers(step->source, path))
+            return leave_stand_in(step, path, size);
+        if (is_redirected(step, path) && (!deepest || path_covers(deepest->path, step->path)))
+            deepest = step;
+    }
+    return deepest ? replace_start(path, size, deepest->path, deepest->source) : 0;
 }

@@ -54,13 +54,21 @@ static bool is_only_for_guard(const struct step *step)
     return step->kind == STEP_PROC || step->kind == STEP_DEV || step->kind == STEP_PTS;
 }
 
+/* The guard adds a link there for what is created in the real directory. */
+static bool is_writable_stand_in(const struct step *step)
+{
+    return step->kind == STEP_EMPTY && step->source && step->writable;
+}
+
 static enum status grant_view(const struct init_plan *plan, bool for_guard, struct landlock *landlock,
                               struct error *error)
 {
     TRY(landlock_begin(plan->landlock_abi, false, landlock, error));
     TRY(landlock_grant_streams(landlock, error));
     FOR_EACH(step, &plan->view)
-        if ((for_guard || !is_only_for_guard(step)) && !grant_step(landlock, step))
+        if (((for_guard || !is_only_for_guard(step)) && !grant_step(landlock, step)) ||
+            (for_guard && is_writable_stand_in(step) &&
+             !grant(landlock, step->source, true, LANDLOCK_MAKE_LINKS)))
             return error_system(error, "cannot grant %s", step->path);
     return STATUS_OK;
 }
