@@ -32,13 +32,12 @@ struct backend {
     enum status (*adapt_plan)(const struct backend_plan *plan, struct error *error);
     /* Removes that again, after the run or after a failure. */
     enum status (*clean_up)(struct error *error);
-    bool can_stage;          /* its command sees what the launcher has mounted */
-    bool starts_before_plan; /* its processes need nothing that planning makes */
+    bool can_stage; /* its command sees what the launcher has mounted */
     /* As fork(), for the process that becomes init. `process` receives a pidfd. */
     pid_t (*fork_init)(int *process, struct error *error);
     /* In that child, before it executes wardcell-init. The ids are the launcher's effective ones. A failure
      * leaves its cause in errno. */
-    enum status (*prepare_init)(uid_t user, gid_t group, struct error *error);
+    enum status (*prepare_init)(uid_t user, gid_t group, bool has_gateway, struct error *error);
     /* Adds the likely cause and the fix to `error`, after a stage of init's failed with errno `cause`. */
     enum status (*diagnose)(int cause, struct error *error);
 };

@@ -69,15 +69,6 @@ static bool protect_log(const char *log, struct arena *arena, struct strings *pa
     return copy && LIST_APPEND(arena, paths, copy);
 }
 
-/* If the caller has left it closed, one of init's must not get its number first. */
-static bool names_descriptor(const struct invocation *invocation)
-{
-    FOR_EACH(given, &invocation->options)
-        if (given->value && report_is_stream(given->value))
-            return true;
-    return false;
-}
-
 static bool parse_seconds(const char *text, double *seconds)
 {
     char *end;
@@ -91,7 +82,6 @@ static int run(struct invocation *invocation)
     const char *timeout = option_value(invocation, "timeout");
     const char *log = option_value(invocation, "log");
     struct launch_options launch = {.arguments = invocation->operands,
-                                    .environment = environ,
                                     .backend = option_value(invocation, "backend"),
                                     .stage = option_given(invocation, "stage"),
                                     .level = log ? RECORD_LOG : RECORD_DENIALS};
@@ -108,10 +98,6 @@ static int run(struct invocation *invocation)
                                "a standard stream is closed, and /dev/null cannot stand in for it");
     if (launch_refuse_nesting(&error) != STATUS_OK)
         return command_fail(invocation, &error);
-    CLEANUP(init_release) struct init_process init = {0};
-    launch.init = &init;
-    if (!names_descriptor(invocation))
-        launch_begin(&launch, &init);
     if (!load_options_read(invocation, &options))
         return failure_status(invocation);
     if (log && !protect_log(log, &invocation->arena, &options.config.protected_paths))

@@ -157,27 +157,6 @@ static enum status leave_users_terminal(int terminal, struct error *error)
     return STATUS_OK;
 }
 
-/* Until now init has had the caller's own streams, which may be the user's terminal or a host's socket. */
-static enum status replace_streams(const struct init_plan *plan, struct error *error)
-{
-    for (int stream = 0; stream <= STDERR_FILENO; stream++) {
-        AUTO_CLOSE int replacement = plan->streams[stream];
-        if (replacement >= 0 && dup2(replacement, stream) < 0)
-            return error_system(error, "cannot give the command its standard streams");
-    }
-    return STATUS_OK;
-}
-
-/* A signal that the process group got before the command exists must not count as one that the command has
- * had; see was_sent_to_group(). */
-static void discard_signals(void)
-{
-    sigset_t all;
-    sigfillset(&all);
-    while (sigtimedwait(&all, NULL, &(struct timespec){0}) > 0)
-        continue;
-}
-
 static enum status prepare(struct command *command, int *children, struct error *error)
 {
     sigset_t child_signal;
@@ -189,14 +168,12 @@ static enum status prepare(struct command *command, int *children, struct error 
         sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &command->child_action) < 0 ||
         (*children = signalfd(-1, &child_signal, SFD_CLOEXEC)) < 0)
         return error_system(error, "cannot set up the sandbox's first process");
-    TRY(replace_streams(command->plan, error));
     TRY(leave_users_terminal(command->plan->terminal, error));
     TRY(command->backend->confine(command->plan, &command->confinement, error));
     command->watch = (struct limit_watch){&command->plan->limits, command->backend->count_tasks,
                                           .scratch = command->confinement.scratch};
     own_filter = &command->plan->init_filter;
     TRY(start_guard(command, error));
-    discard_signals();
 
     /* The launcher may have died before the death signal was armed. */
     struct pollfd launcher = {.fd = command->plan->control};

@@ -5,7 +5,7 @@ inside = declare_dependency(
     'init.c',
     '../backend/namespaces/inside/backend.c', '../backend/namespaces/inside/confine.c',
     '../backend/namespaces/inside/mounts.c',
-    '../backend/namespaces/inside/relay.c', '../backend/namespaces/inside/routes.c',
+    '../backend/namespaces/inside/relay.c',
     '../backend/namespaces/inside/view_build.c',
     'limit_watch.c', '../backend/namespaces/inside/held_directories.c',
     '../backend/landlock/inside/backend.c', '../backend/landlock/inside/loopback.c',

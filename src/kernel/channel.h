@@ -16,7 +16,7 @@ bool channel_send(int channel, const void *message, size_t length, int descripto
 ssize_t channel_receive(int channel, void *message, size_t size, int *descriptor, int flags) MUST_USE;
 
 enum {
-    CHANNEL_MAX_DESCRIPTORS = 16
+    CHANNEL_MAX_DESCRIPTORS = 4
 };
 
 /* The same with several descriptors. Those that did not come are -1. */

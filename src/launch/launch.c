@@ -12,8 +12,10 @@
 #include "kernel/channel.h"
 #include "launch/backend_choice.h"
 #include "launch/diagnose.h"
+#include "launch/init_start.h"
 #include "launch/journal.h"
 #include "launch/kept_files.h"
+#include "launch/network/program.h"
 #include "launch/plan.h"
 #include "launch/runs/listing.h"
 #include "launch/staging.h"
@@ -41,11 +43,12 @@ struct launcher {
     struct staging *staging;
     struct plan plan;
     const struct backend *backend;
+    int control[2];
     int records[2];
     int git[2];
     struct streams streams;
     int signals;
-    struct init_process init;
+    int init; /* a pidfd */
     struct journal journal;
     struct listing listing;
     struct keeper keeper;
@@ -62,8 +65,9 @@ struct launcher {
 
 static void launcher_release(struct launcher *launcher)
 {
-    int *descriptors[] = {&launcher->records[0], &launcher->records[1], &launcher->git[0], &launcher->git[1],
-                          &launcher->signals};
+    int *descriptors[] = {&launcher->control[0], &launcher->control[1], &launcher->records[0],
+                          &launcher->git[0],     &launcher->git[1],     &launcher->records[1],
+                          &launcher->signals,    &launcher->init};
     for (size_t i = 0; i < COUNT_OF(descriptors); i++)
         close_descriptor(descriptors[i]);
     streams_release(&launcher->streams);
@@ -102,11 +106,13 @@ static int time_to_finish(const struct launcher *launcher)
     return left < 0 || left > LAST_MILLISECONDS ? left : LAST_MILLISECONDS;
 }
 
-static enum status send_plan(struct launcher *launcher, const sigset_t *signal_mask, struct error *error)
+static enum status start_init(struct launcher *launcher, const char *program, const sigset_t *signal_mask,
+                              struct error *error)
 {
     const struct launch_options *options = launcher->options;
     const struct plan *plan = &launcher->plan;
     struct init_plan told = {
+        .control = launcher->control[INIT_END],
         .records = launcher->records[INIT_END],
         .git = launcher->git[INIT_END],
         .touches = staging_touches(launcher->staging),
@@ -124,13 +130,14 @@ static enum status send_plan(struct launcher *launcher, const sigset_t *signal_m
         .made_directories = plan->files.missing,
         .names = plan->names,
         .limits = plan->limits.for_init,
+        .paths = options->located->context,
         .level = options->level,
     };
     while (options->arguments[told.arguments.count - 1])
         told.arguments.count++;
-    for (int stream = 0; stream < STREAM_COUNT; stream++)
-        told.streams[stream] = launcher->streams.own[stream].is_set_aside ? stream : -1;
-    return init_send_plan(&launcher->init, &told, error);
+    TRY(init_start(launcher->backend, program, &told, &launcher->init, error));
+    close_descriptor(&launcher->control[INIT_END]);
+    return STATUS_OK;
 }
 
 /* A failure means that init has ended, which the launcher learns from its pidfd. */
@@ -140,7 +147,7 @@ static bool order(const struct launcher *launcher, int signal)
     memset(&message, 0, sizeof message);
     message.signal = signal;
     message.to_group = signal == SIGCONT || (launcher->streams.terminal && job_gets_signal(signal));
-    return channel_send(launcher->init.control, &message, sizeof message, -1);
+    return channel_send(launcher->control[LAUNCHER_END], &message, sizeof message, -1);
 }
 
 /* Signals that the launcher's own work raises are not the command's. */
@@ -167,8 +174,8 @@ static void mirror_stop(const struct launcher *launcher, int signal)
     if (!goes_on && has_shell) {
         terminal_relay_pause(terminal, time_to_finish(launcher));
         terminal_relay_share_signal(terminal, signal);
-        goes_on =
-            job_stop(signal, launcher->init.control, launcher->has_deadline ? &launcher->deadline : NULL);
+        goes_on = job_stop(signal, launcher->control[LAUNCHER_END],
+                           launcher->has_deadline ? &launcher->deadline : NULL);
     }
     if (goes_on)
         order(launcher, SIGCONT);
@@ -193,12 +200,12 @@ static enum status take_report(struct launcher *launcher, struct error *error)
 {
     struct init_report report = {0};
     AUTO_CLOSE int journal = -1;
-    ssize_t length = channel_receive(launcher->init.control, &report, sizeof report, &journal, 0);
+    ssize_t length = channel_receive(launcher->control[LAUNCHER_END], &report, sizeof report, &journal, 0);
     /* An init that ends with an order unread resets the channel, ahead of any report still in it. */
     if (length < 0)
         return errno == ECONNRESET ? STATUS_OK : error_system(error, "cannot hear from the sandbox");
     if (length == 0) {
-        close_descriptor(&launcher->init.control);
+        close_descriptor(&launcher->control[LAUNCHER_END]);
         return STATUS_OK;
     }
     const struct launch_observer *observer = &launcher->options->observer;
@@ -290,7 +297,7 @@ static void enforce_deadline(struct launcher *launcher)
         return;
     /* Killing init is the last resort: the kernel would drop the processor time of all that is inside. */
     if (launcher->ordered_kill)
-        pidfd_send_signal(launcher->init.process, launcher->backend->end_signal, NULL, 0);
+        pidfd_send_signal(launcher->init, launcher->backend->end_signal, NULL, 0);
     else
         order(launcher, launcher->timed_out ? SIGKILL : SIGTERM);
     launcher->ordered_kill = launcher->timed_out;
@@ -341,9 +348,9 @@ static enum status supervise(struct launcher *launcher, struct error *error)
     const struct launch_observer *observer = &launcher->options->observer;
     struct network *network = launcher->plan.network;
     const int *cancel = launcher->options->cancel;
-    while (!launcher->ended && launcher->init.control >= 0) {
+    while (!launcher->ended && launcher->control[LAUNCHER_END] >= 0) {
         struct pollfd events[NETWORK + NETWORK_MAX_WATCHES] = {
-            [CONTROL] = {.fd = launcher->init.control, .events = POLLIN},
+            [CONTROL] = {.fd = launcher->control[LAUNCHER_END], .events = POLLIN},
             [SIGNALS] = {.fd = launcher->signals, .events = POLLIN},
             [RECORDS] = {.fd = launcher->records[LAUNCHER_END], .events = POLLIN},
             [GIT] = {.fd = launcher->git[LAUNCHER_END], .events = POLLIN},
@@ -359,7 +366,7 @@ static enum status supervise(struct launcher *launcher, struct error *error)
         struct error lost;
         if (events[CANCEL].revents)
             launcher->cancelled =
-                pidfd_send_signal(launcher->init.process, launcher->backend->end_signal, NULL, 0) == 0;
+                pidfd_send_signal(launcher->init, launcher->backend->end_signal, NULL, 0) == 0;
         TRY(serve_streams(launcher, events + STREAMS, error));
         /* Before a SIGCONT is passed on, since it may have been given while the run was stopped. */
         if (events[GRANTS].revents)
@@ -379,6 +386,15 @@ static enum status supervise(struct launcher *launcher, struct error *error)
         enforce_deadline(launcher);
     }
     return STATUS_OK;
+}
+
+/* Returns when no process is left inside. Waiting for init adds the processor time of all that it has reaped
+ * to the launcher's, where the caller's `time` finds it. */
+static void await_end(const struct launcher *launcher)
+{
+    if (!launcher->ended)
+        pidfd_send_signal(launcher->init, launcher->backend->end_signal, NULL, 0);
+    TEMP_FAILURE_RETRY(waitid(P_PIDFD, (id_t)launcher->init, &(siginfo_t){0}, WEXITED));
 }
 
 static enum status settle_status(struct launcher *launcher, struct error *error)
@@ -425,49 +441,25 @@ enum status launch_refuse_nesting(struct error *error)
     return STATUS_OK;
 }
 
-static enum status choose_backend(const char *name, char *const *environment, const struct backend **backend,
-                                  struct error *error)
-{
-    TRY(launch_refuse_nesting(error));
-    struct backend_choice choice;
-    TRY(backend_choose(name, environment, &choice, error));
-    *backend = choice.backend;
-    return STATUS_OK;
-}
-
-/* What fails here is tried again by launch(), which reports it after any fault in the policy. A staged run's
- * init must inherit the stage's mounts. */
-void launch_begin(const struct launch_options *options, struct init_process *init)
-{
-    struct error unheard;
-    if (choose_backend(options->backend, options->environment, &init->backend, &unheard) == STATUS_OK &&
-        init->backend->starts_before_plan && !options->stage)
-        init_start(init->backend, init, &unheard);
-}
-
 static enum status launch(struct launcher *launcher, struct error *error)
 {
     const struct launch_options *options = launcher->options;
-    if (!(launcher->backend = launcher->init.backend))
-        TRY(choose_backend(options->backend, options->environment, &launcher->backend, error));
-    launcher->plan.backend = launcher->backend;
-    if (limits_may_move_launcher(path_context_sandbox(options->located->context)))
-        init_release(&launcher->init);
+    TRY(launch_refuse_nesting(error));
+    struct backend_choice choice;
+    TRY(backend_choose(options->backend, options->environment, &choice, error));
+    launcher->backend = launcher->plan.backend = choice.backend;
     TRY(staging_begin(launcher->backend, &launcher->options, &launcher->staging, error));
     options = launcher->options;
-    if (launcher->init.is_started)
-        TRY(init_send_rules(&launcher->init, options->located->context, error));
+    char program[PATH_MAX];
+    TRY(program_find(INIT_PROGRAM, program, error));
     TRY(streams_substitute(&launcher->streams, options->leave_terminal, error));
     TRY(channel_open(launcher->records, error));
     TRY(plan_make(options, launcher->records[INIT_END], &launcher->plan, error));
     TRY(copies_make(&launcher->plan.copies, error));
     TRY(listing_open(&launcher->listing, options, launcher->plan.network, error));
+    TRY(channel_open(launcher->control, error));
     if (launcher->plan.protects_git)
         TRY(channel_open(launcher->git, error));
-    if (!launcher->init.is_started) {
-        TRY(init_start(launcher->backend, &launcher->init, error));
-        TRY(init_send_rules(&launcher->init, options->located->context, error));
-    }
     if (options->timeout_seconds > 0)
         set_deadline(launcher, options->timeout_seconds);
 
@@ -478,13 +470,13 @@ static enum status launch(struct launcher *launcher, struct error *error)
     if (sigprocmask(SIG_SETMASK, &all, &earlier) < 0 ||
         (launcher->signals = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK)) < 0)
         return error_system(error, "cannot take over signals");
-    TRY(send_plan(launcher, &earlier, error));
+    TRY(start_init(launcher, program, &earlier, error));
     streams_restore(&launcher->streams);
 
     enum status status = supervise(launcher, error);
     listing_release(&launcher->listing);
     /* The steps after this one read what the command left, so nothing inside may still be changing it. */
-    init_finish(&launcher->init, launcher->ended);
+    await_end(launcher);
     finish_streams(launcher);
     exchange_logins(launcher, true);
     report_limits(launcher);
@@ -500,19 +492,16 @@ enum status launch_run(const struct launch_options *options, int *exit_status, s
     CLEANUP(launcher_release)
     struct launcher launcher = {
         .options = options,
+        .control = {-1, -1},
         .records = {-1, -1},
         .git = {-1, -1},
         .signals = -1,
+        .init = -1,
         .journal = {.file = -1, .takes_grants = options->grants != NULL},
         .listing = {.entry = -1, .socket = -1},
         .exit_status = EXIT_NOTHING_RAN,
     };
-    if (options->init) {
-        launcher.init = *options->init;
-        *options->init = (struct init_process){0};
-    }
     enum status status = launch(&launcher, error);
-    init_release(&launcher.init);
     struct error lost;
     if (keeper_finish(&launcher.keeper, &options->observer, &lost) != STATUS_OK) {
         if (status != STATUS_OK)

@@ -3,13 +3,7 @@
 #pragma once
 
 #include "launch/check.h"
-#include "launch/init_start.h"
 #include "launch/options.h"
-
-/* Optional, before the policy is loaded: starts init, so that the kernel makes its namespaces meanwhile. Of
- * `options`, only the backend, the environment and `stage` count. Pass `init` on in the options, and release
- * it in any case. */
-void launch_begin(const struct launch_options *options, struct init_process *init);
 
 /* Always sets `exit_status`: the command's own, 128+N after signal N, or one of exit_status.h. A failure says
  * why the command did not start, or why the run was ended. Every signal is left blocked. */

@@ -61,12 +61,6 @@ static enum status limit_processes(struct limits_plan *plan, struct cgroup *grou
     return STATUS_OK;
 }
 
-bool limits_may_move_launcher(const struct sandbox *sandbox)
-{
-    return sandbox_limit(sandbox, LIMIT_MEMORY).rule ||
-           (sandbox_limit(sandbox, LIMIT_PROCESSES).rule && is_exempt_from_process_limit());
-}
-
 enum status limits_prepare(const struct sandbox *sandbox, struct arena *arena, struct limits_plan *plan,
                            struct error *error)
 {

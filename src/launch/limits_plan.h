@@ -14,8 +14,6 @@ struct limits_plan {
     struct run_limits for_init;
 };
 
-/* Whether limits_prepare() may have to move the launcher to another cgroup, for which it must be alone. */
-bool limits_may_move_launcher(const struct sandbox *sandbox);
 /* Refuses a stated limit that this machine cannot enforce. `plan` is released whatever the result. */
 enum status limits_prepare(const struct sandbox *sandbox, struct arena *arena, struct limits_plan *plan,
                            struct error *error) MUST_USE;

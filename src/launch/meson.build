@@ -20,7 +20,7 @@ launch = declare_dependency(
     'streams/job.c', 'streams/socket_relay.c', 'streams/streams.c', 'streams/waiting.c',
     'terminal/escapes.c', 'terminal/input.c', 'terminal/restorer.c', 'terminal/modes.c', 'terminal/readers.c',
     'terminal/relay.c', 'terminal/sequences.c', 'terminal/user_terminal.c',
-    '../backend/namespaces/diagnose.c', '../backend/namespaces/start.c',
+    '../backend/namespaces/diagnose.c', '../backend/namespaces/routes.c', '../backend/namespaces/start.c',
     'cgroup.c', 'limits_plan.c', 'plan_names.c',
     'backend_choice.c', '../backend/landlock/plan.c', '../backend/landlock/private_places.c',
     '../backend/landlock/direct_reads.c', '../backend/landlock/entries.c', '../backend/landlock/holders.c',

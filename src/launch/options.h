@@ -7,8 +7,6 @@
 #include "protocol/exit_status.h"
 #include "protocol/grants.h"
 
-struct init_process;
-
 struct launch_observer {
     void *state;
     /* The command has been executed. May be NULL. */
@@ -34,8 +32,7 @@ struct launch_options {
     char *const *arguments;
     char *const *environment; /* before the `env` rules */
     const char *state_directory;
-    const char *backend;       /* its name, or NULL to leave the choice to backend_choose() */
-    struct init_process *init; /* from launch_begin(), or NULL */
+    const char *backend; /* its name, or NULL to leave the choice to backend_choose() */
     struct fixed_answers answers;
     double timeout_seconds; /* 0 for none */
     enum record_level level;

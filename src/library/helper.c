@@ -123,11 +123,13 @@ static enum status launch(struct helper *helper, struct error *error)
     static const int channel = HELPER_CHANNEL;
     struct order *order = &helper->order;
     AUTO_LOCATED struct located located = {0};
-    CLEANUP(init_release) struct init_process init = {0};
+    TRY(enter_directory(&order->runtime, helper->directory, error));
+    TRY(locate_paths(order->sandbox, &order->runtime, &located, error));
+    TRY(check_roots(&located, error));
+    TRY(check_state_directory(&located, order->state_directory, error));
     struct launch_ending ending = {0};
     struct launch_options options = {
         .located = &located,
-        .init = &init,
         .arguments = order->arguments,
         .environment = order->runtime.environment,
         .state_directory = order->state_directory,
@@ -139,11 +141,6 @@ static enum status launch(struct helper *helper, struct error *error)
         .ending = &ending,
         .observer = {.state = helper, .started = on_started, .record = on_record, .warning = on_warning},
     };
-    launch_begin(&options, &init);
-    TRY(enter_directory(&order->runtime, helper->directory, error));
-    TRY(locate_paths(order->sandbox, &order->runtime, &located, error));
-    TRY(check_roots(&located, error));
-    TRY(check_state_directory(&located, order->state_directory, error));
     enum status status = launch_run(&options, &helper->ending.exit_status, error);
     helper->ending.timed_out = ending.timed_out;
     return status;

@@ -37,16 +37,13 @@ static void transfer_filter(struct transfer *transfer, struct sock_fprog *filter
     filter->len = (unsigned short)length;
 }
 
-void transfer_init_rules(struct transfer *transfer, struct init_plan *plan)
-{
-    transfer_version(transfer);
-    if (!transfer->failed)
-        transfer_path_rules(transfer, &plan->paths);
-}
-
 void transfer_init_plan(struct transfer *transfer, struct init_plan *plan)
 {
+    transfer_version(transfer);
+    if (transfer->failed)
+        return;
     TRANSFER_VALUE(transfer, plan->backend);
+    transfer_descriptor(transfer, &plan->control);
     transfer_descriptor(transfer, &plan->records);
     transfer_descriptor(transfer, &plan->connect_requests);
     transfer_descriptor(transfer, &plan->listens);
@@ -59,8 +56,6 @@ void transfer_init_plan(struct transfer *transfer, struct init_plan *plan)
     transfer_string(transfer, &plan->directory);
     TRANSFER_VALUE(transfer, plan->signal_mask);
     transfer_descriptor(transfer, &plan->terminal);
-    for (size_t i = 0; i < COUNT_OF(plan->streams); i++)
-        transfer_descriptor(transfer, &plan->streams[i]);
 
     TRANSFER_LIST(transfer, &plan->view);
     FOR_EACH(step, &plan->view)
@@ -76,6 +71,7 @@ void transfer_init_plan(struct transfer *transfer, struct init_plan *plan)
     TRANSFER_VALUE(transfer, plan->limits.scratch);
     for (size_t i = 0; i < RUN_CGROUPS; i++)
         transfer_descriptor(transfer, &plan->limits.cgroups[i]);
+    transfer_path_rules(transfer, &plan->paths);
     TRANSFER_VALUE(transfer, plan->level);
     transfer->failed |= plan->backend >= BACKEND_COUNT;
 }

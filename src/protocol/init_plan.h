@@ -24,7 +24,7 @@ enum backend_kind {
 
 struct init_plan {
     enum backend_kind backend;
-    int control;          /* the channel that brought the plan, for reports and orders */
+    int control;          /* the channel for reports and orders */
     int records;          /* the channel for the guard's records */
     int connect_requests; /* the channel to the gateway, or -1 if there is none */
     int touches;          /* the file for a stage's notes, or -1 */
@@ -36,8 +36,7 @@ struct init_plan {
     struct strings variables; /* ends with NULL */
     const char *directory;
     sigset_t signal_mask;
-    int terminal;                   /* the command's own pseudo-terminal, or -1 */
-    int streams[STDERR_FILENO + 1]; /* what replaces each standard stream, or -1 */
+    int terminal; /* the command's own pseudo-terminal, or -1 */
 
     /* What confines it */
     struct view view;
@@ -52,7 +51,5 @@ struct init_plan {
     enum record_level level;
 };
 
-/* The plan travels in two parts. `paths` comes first, so that init indexes it while the launcher plans the
- * rest. To read, `plan` starts zeroed. */
-typedef void plan_part(struct transfer *transfer, struct init_plan *plan);
-plan_part transfer_init_rules, transfer_init_plan;
+/* To read, `plan` starts zeroed. */
+void transfer_init_plan(struct transfer *transfer, struct init_plan *plan);

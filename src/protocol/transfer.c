@@ -2,6 +2,7 @@
  * Nothing hostile reaches either. */
 #include "protocol/transfer.h"
 
+#include <fcntl.h>
 #include <string.h>
 
 void transfer_bytes(struct transfer *transfer, void *bytes, size_t length)
@@ -48,12 +49,10 @@ void transfer_descriptor(struct transfer *transfer, int *descriptor)
     TRANSFER_VALUE(transfer, *descriptor);
     if (*descriptor < 0)
         return;
-    if (transfer->descriptor_count == COUNT_OF(transfer->descriptors))
-        transfer->failed = true;
-    else if (transfer_is_reading(transfer))
-        transfer->failed |= (*descriptor = transfer->descriptors[transfer->descriptor_count++]) < 0;
+    if (transfer_is_reading(transfer))
+        transfer->failed |= fcntl(*descriptor, F_SETFD, FD_CLOEXEC) < 0;
     else
-        transfer->descriptors[transfer->descriptor_count++] = *descriptor;
+        transfer->failed |= !LIST_APPEND(transfer->arena, &transfer->descriptors, *descriptor);
 }
 
 void *transfer_array(struct transfer *transfer, const void *items, size_t *count, size_t size)

@@ -6,16 +6,17 @@
 #include "base/arena.h"
 #include "base/cleanup.h"
 #include "base/cursor.h"
-#include "kernel/channel.h"
+
+struct descriptors {
+    LIST_OF(int);
+};
 
 /* Set `output` to write, or `input` to read. A failure sticks, so callers check once, at the end. */
 struct transfer {
     struct text *output;
-    struct cursor input; /* strings and blocks that are read borrow from it */
-    struct arena *arena; /* holds the lists that are read */
-    /* What is sent along with the bytes. The count is of those that have been written, or read. */
-    int descriptors[CHANNEL_MAX_DESCRIPTORS];
-    size_t descriptor_count;
+    struct cursor input;            /* strings and blocks that are read borrow from it */
+    struct arena *arena;            /* holds the lists that are read, and `descriptors` */
+    struct descriptors descriptors; /* those that the reader must inherit */
     bool failed;
 };
 
@@ -32,7 +33,7 @@ void transfer_string(struct transfer *transfer, const char **string);
 /* Each of them may be NULL. */
 void transfer_strings(struct transfer *transfer, struct strings *strings);
 void transfer_block(struct transfer *transfer, const char **bytes, size_t *length);
-/* The descriptor may be -1. The reader takes the next of `descriptors`, where -1 stands for none. */
+/* The descriptor may be -1. It keeps its number, and the reader finds it set to close on exec. */
 void transfer_descriptor(struct transfer *transfer, int *descriptor);
 
 /* Transfers a count, and in the reader allocates that many zeroed items. The caller transfers each item. */

@@ -223,7 +223,6 @@ def test_missing_kernel_features(box):
         ("mount_setattr", errno.ENOSYS, "mount", "Linux 6.1"),
         ("clone", errno.EPERM, "namespaces", "Docker", "--security-opt"),
         ("clone", errno.ENOSPC, "user.max_user_namespaces"),
-        ("unshare", errno.ENOSPC, "user.max_user_namespaces"),
         ("listener", 0, "seccomp listener already", "WSL2"),
     ]:
         assert_nothing_ran(box, run_without(box, call, code), *words)

@@ -15,30 +15,23 @@
 
 #include "backend/backend.h"
 #include "backend/namespaces/diagnose.h"
+#include "backend/namespaces/routes.h"
 #include "base/cleanup.h"
 #include "kernel/identity.h"
 
-/* Clears errno, so that the advice is not given twice. */
-static enum status refuse_namespaces(struct error *error)
-{
-    int cause = errno;
-    error_format_errno(error, "cannot create the sandbox's namespaces");
-    diagnose_namespaces(cause, error);
-    errno = 0;
-    return error->status;
-}
-
 static pid_t fork_init(int *process, struct error *error)
 {
-    /* The child makes the other four, which take the kernel far longer, while the launcher goes on. */
-    long namespaces = CLONE_NEWUSER | CLONE_NEWPID;
+    long namespaces = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS;
     /* A cgroup's limit refuses the fork after the kernel has written a number here. */
     int made = -1;
     pid_t pid = (pid_t)syscall(SYS_clone, namespaces | CLONE_PIDFD | SIGCHLD, NULL, &made, NULL, NULL);
     if (pid > 0)
         *process = made;
-    if (pid < 0)
-        refuse_namespaces(error);
+    if (pid < 0) {
+        int cause = errno;
+        error_format_errno(error, "cannot create the sandbox's namespaces");
+        diagnose_namespaces(cause, error);
+    }
     return pid;
 }
 
@@ -53,10 +46,10 @@ static bool raise_loopback(void)
 static bool keep_capabilities_over_exec(void)
 {
     static const unsigned long needed[] = {
-        CAP_SYS_ADMIN,  CAP_DAC_OVERRIDE,     CAP_DAC_READ_SEARCH, /* the view */
-        CAP_NET_ADMIN,  CAP_NET_BIND_SERVICE,                      /* routes, and the port for DNS */
-        CAP_SETPCAP,                                               /* emptying the bounding set */
-        CAP_SYS_PTRACE,                                            /* the guard */
+        CAP_SYS_ADMIN,        CAP_DAC_OVERRIDE, CAP_DAC_READ_SEARCH, /* the view */
+        CAP_NET_BIND_SERVICE,                                        /* the port for DNS */
+        CAP_SETPCAP,                                                 /* emptying the bounding set */
+        CAP_SYS_PTRACE,                                              /* the guard */
     };
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
@@ -74,10 +67,8 @@ static bool keep_capabilities_over_exec(void)
 
 /* One id is mapped, to itself, so the sandbox can act as nobody else. The kernel lets an ordinary user map a
  * group only once setgroups is denied, which also keeps a group that bars access from being dropped. */
-static enum status prepare_init(uid_t user, gid_t group, struct error *error)
+static enum status prepare_init(uid_t user, gid_t group, bool has_gateway, struct error *error)
 {
-    if (unshare(CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS) < 0)
-        return refuse_namespaces(error);
     if (!identity_keep(user, group))
         return error_system(error, "cannot write the sandbox's uid_map and gid_map in /proc");
     /* The host's mounts must still arrive, since opening a granted path may set off an automount. */
@@ -85,6 +76,8 @@ static enum status prepare_init(uid_t user, gid_t group, struct error *error)
         return error_system(error, "cannot keep the sandbox's mounts from the host");
     if (!raise_loopback())
         return error_system(error, "cannot bring up the sandbox's loopback");
+    if (has_gateway)
+        TRY(routes_install(error));
     /* Init builds the view with them, and drops them before it starts the command. */
     if (!keep_capabilities_over_exec())
         return error_system(error, "cannot pass the namespaces' capabilities to " INIT_PROGRAM);
@@ -104,7 +97,7 @@ static bool is_in_doubt(void)
 
 static enum status try_inside(uid_t user, gid_t group, struct error *error)
 {
-    TRY(prepare_init(user, group, error));
+    TRY(prepare_init(user, group, false, error));
     if (mount("proc", "/proc", "proc", MS_RDONLY | MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) < 0)
         return error_system(error, "cannot mount a /proc for the sandbox");
     return error->status = STATUS_OK;
@@ -140,7 +133,6 @@ const struct backend namespaces_backend = {
     .name = "namespaces",
     .end_signal = SIGKILL,
     .can_stage = true,
-    .starts_before_plan = true,
     .probe = probe,
     .fork_init = fork_init,
     .prepare_init = prepare_init,

@@ -20,7 +20,7 @@ struct streams {
     } own[STREAM_COUNT];
 };
 
-/* Puts the command's streams at descriptors 0 to 2 of this process, to be sent to init. `streams` is
+/* Puts the command's streams at descriptors 0 to 2 of this process, for init to inherit. `streams` is
  * released whatever the result. */
 enum status streams_substitute(struct streams *streams, bool leave_terminal, struct error *error) MUST_USE;
 /* Gives this process its own streams back. */

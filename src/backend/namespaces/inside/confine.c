@@ -48,7 +48,7 @@ static enum status open_network(int requests, struct guard_network *network, str
     return STATUS_OK;
 }
 
-/* The order is forced. Routes and mounts need the capabilities, and Landlock forbids mounting. The working
+/* The order is forced. Low ports and mounts need the capabilities, and Landlock forbids mounting. The working
  * directory is entered without capabilities, so that it is one which the user could enter. */
 enum status confine_init(const struct init_plan *plan, struct confinement *confinement, struct error *error)
 {

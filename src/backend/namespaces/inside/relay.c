@@ -10,7 +10,6 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "backend/namespaces/inside/routes.h"
 #include "base/cleanup.h"
 #include "kernel/channel.h"
 #include "protocol/connect_request.h"
@@ -49,7 +48,6 @@ static enum status send_dns_socket(int requests, struct error *error)
 
 enum status relay_open(int requests, struct relay **relay, struct error *error)
 {
-    TRY(routes_install(error));
     TRY(send_dns_socket(requests, error));
     AUTO_CLOSE int listener = tcp_listen(&any_ipv6, RELAY_PORT);
     if (listener < 0 && means_no_ipv6(errno))

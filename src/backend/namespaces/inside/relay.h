@@ -7,8 +7,8 @@
 
 struct relay;
 
-/* Sets the namespace up, and sends its DNS socket as the first message on `requests`, which it borrows. The
- * relay lasts as long as init. */
+/* Sends the namespace's DNS socket as the first message on `requests`, which it borrows. The relay lasts as
+ * long as init. */
 enum status relay_open(int requests, struct relay **relay, struct error *error) MUST_USE;
 /* As connect_hook. */
 int relay_connect(struct relay *relay, int socket, const struct sockaddr *address, socklen_t length);

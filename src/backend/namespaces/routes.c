@@ -1,5 +1,6 @@
-/* Sets up the sandbox's addresses and routes over netlink. Runs in init, before it drops its capabilities. */
-#include "backend/namespaces/inside/routes.h"
+/* Sets up the sandbox's addresses and routes over netlink. Runs in the launcher's child, in the new
+ * namespaces, before it executes wardcell-init. */
+#include "backend/namespaces/routes.h"
 
 #include <linux/rtnetlink.h>
 #include <string.h>
