@@ -11,100 +11,27 @@
 #include <string.h>
 
 #include "base/path.h"
+#include "guard/name_grants.h"
 #include "guard/procfs.h"
 #include "guard/shared_host/places.h"
 #include "kernel/open.h"
-#include "repository/roles.h"
-
-struct name_grant {
-    const char *directory;
-    const struct component *glob;
-    const struct held_directory *held;
-};
 
 static struct {
-    const struct path_context *paths;
-    struct strings mounted;
-    struct arena arena;
-    LIST_OF(struct name_grant);
-    pthread_mutex_t listing_lock;
-    atomic_bool has_listings;
-} grants = {.listing_lock = PTHREAD_MUTEX_INITIALIZER};
-
-enum status granted_names_start(const struct guard_setup *setup, struct error *error)
-{
-    const struct strings *directories = &setup->names.directories;
-    if (directories->count > 0 && !setup->held)
-        return error_set(error, STATUS_UNSUPPORTED, "this backend cannot grant names in %s by a pattern",
-                         directories->items[0]);
-    grants.paths = setup->paths;
-    grants.mounted = setup->names.mounted;
-    for (size_t i = 0; i < directories->count; i++) {
-        FOR_EACH(path, path_context_paths(setup->paths)) {
-            struct name_grant grant = {path->anchor, path->rest.components, &setup->held[i]};
-            if (grants_names(path) && strcmp(path->anchor, directories->items[i]) == 0 &&
-                !LIST_APPEND(&grants.arena, &grants, grant))
-                return error_no_memory(error);
-        }
-    }
-    return STATUS_OK;
-}
-
-/* `protect_git` looks for repositories in the view, and so could not guard one here. */
-static bool could_make_repository(const char *name)
-{
-    return git_marker_named(name) || strcasecmp(name, ".git") == 0;
-}
-
-static const struct name_grant *find_grant(const char *path)
-{
-    FOR_EACH(grant, &grants) {
-        size_t start = strlen(grant->directory) + 1;
-        if (!path_covers(grant->directory, path) || !path[start - 1])
-            continue;
-        size_t length = strcspn(path + start, "/");
-        const char *inner = path[start + length] ? path + start + length + 1 : "";
-        char entry[PATH_MAX];
-        if (!component_matches(grant->glob, path + start, length) || strchr(inner, '/') ||
-            start + length >= sizeof entry)
-            continue;
-        *(char *)mempcpy(entry, path, start + length) = '\0';
-        /* Every ceiling has agreed then, and only a deny, which the handlers enforce, can differ below. */
-        if (decide_path(grants.paths, QUERY_WRITE, entry).reason == REASON_GRANTED &&
-            !strings_contain(&grants.mounted, entry) && !could_make_repository(entry + start) &&
-            !could_make_repository(inner))
-            return grant;
-    }
-    return NULL;
-}
-
-bool is_granted_name(const char *path)
-{
-    return find_grant(path) != NULL;
-}
-
-static bool mentions_granted_name(const char *path)
-{
-    for (size_t length; *path; path += length + (path[length] == '/')) {
-        length = strcspn(path, "/");
-        FOR_EACH(grant, &grants)
-            if (length > 0 && component_matches(grant->glob, path, length))
-                return true;
-    }
-    return false;
-}
+    pthread_mutex_t lock;
+    atomic_bool exist;
+} listings = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 bool may_reach_granted_name(const char *path)
 {
-    return grants.count > 0 && ((path[0] != '/' && grants.has_listings) || mentions_granted_name(path));
+    return (path[0] != '/' && listings.exist) || mentions_granted_name(path);
 }
 
 bool granted_names_concern(const struct call *call, int directory, const char *rest)
 {
     char path[PATH_MAX];
-    return grants.count > 0 && (mentions_granted_name(rest) ||
-                                (directory >= 0 && descriptor_locate(call->guard, directory, path) == 0 &&
-                                 is_granted_name(path)));
+    return name_grants_exist() && (mentions_granted_name(rest) ||
+                                   (directory >= 0 && descriptor_locate(call->guard, directory, path) == 0 &&
+                                    is_granted_name(path)));
 }
 
 static int open_directory(int start, const char *path, int flags)
@@ -136,7 +63,7 @@ int granted_names_enter(const struct call *call, int *place, bool *is_held, char
         return -ENAMETOOLONG;
     *(char *)mempcpy(stpcpy(stpcpy(path, directory), "/"), *rest, length) = '\0';
     path_normalise(path);
-    const struct name_grant *grant = find_grant(path);
+    const struct name_grant *grant = name_grant_find(path);
     if (!grant && !*is_held && !is_granted_name(directory))
         return 0;
     if (length == 2 && strncmp(*rest, "..", 2) == 0) {
@@ -154,7 +81,7 @@ int granted_names_enter(const struct call *call, int *place, bool *is_held, char
 
 int granted_names_admit(const char *path, mode_t type)
 {
-    const struct name_grant *grant = find_grant(path);
+    const struct name_grant *grant = name_grant_find(path);
     if (!grant)
         return -EPERM;
     bool is_inner = strchr(path + strlen(grant->directory) + 1, '/');
@@ -207,15 +134,15 @@ int granted_names_show(const char *path, int file)
         return -errno;
     if (!S_ISDIR(status.st_mode))
         return take_descriptor(&opened);
-    const struct name_grant *grant = find_grant(path);
+    const struct name_grant *grant = name_grant_find(path);
     if (grant && grant->held->listings < 0)
         return take_descriptor(&opened);
     const char *name = grant ? path + strlen(grant->directory) + 1 : NULL;
     if (!name || strchr(name, '/'))
         return -EACCES;
-    grants.has_listings = true;
-    pthread_mutex_lock(&grants.listing_lock);
+    listings.exist = true;
+    pthread_mutex_lock(&listings.lock);
     int listing = copy_listing(grant->held, name, opened);
-    pthread_mutex_unlock(&grants.listing_lock);
+    pthread_mutex_unlock(&listings.lock);
     return listing;
 }

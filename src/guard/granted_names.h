@@ -1,13 +1,8 @@
-/* Names that a pattern grants in a directory that has no write grant. See protocol/granted_names.h. */
+/* Reaching the names of name_grants.h, through the directories that the guard holds for them. */
 #pragma once
 
 #include "guard/call.h"
 
-/* Before the first call. */
-enum status granted_names_start(const struct guard_setup *setup, struct error *error) MUST_USE;
-
-/* For a real path. Also true of a file directly in a directory that has such a name. */
-bool is_granted_name(const char *path);
 /* Whether a caller's path could lead to such a name without going through a link. It looks at the text alone.
  */
 bool may_reach_granted_name(const char *path);

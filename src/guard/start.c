@@ -8,7 +8,7 @@
 
 #include "guard/blank.h"
 #include "guard/git/drafts.h"
-#include "guard/granted_names.h"
+#include "guard/name_grants.h"
 #include "guard/reply.h"
 #include "guard/shared_host/places.h"
 #include "guard/table.h"
@@ -80,7 +80,7 @@ enum status guard_start(const struct guard_setup *setup, struct guard **guard, s
         .own_sockets = {.lock = PTHREAD_MUTEX_INITIALIZER},
     };
     TRY(open_fixed_directories(made, error));
-    TRY(granted_names_start(setup, error));
+    TRY(name_grants_start(setup, error));
     TRY(blank_start(setup, error));
     note_inputs(made);
     if (!places_start(setup))

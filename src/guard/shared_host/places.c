@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "base/path.h"
-#include "guard/granted_names.h"
+#include "guard/name_grants.h"
 #include "guard/shared_host/terminals.h"
 #include "protocol/view.h"
 
