@@ -168,6 +168,8 @@ static int run_learn(struct invocation *invocation)
         return command_misused(invocation, "cannot open /dev/null in place of a closed standard stream");
 
     struct error error;
+    if (launch_refuse_nesting(&error) != STATUS_OK)
+        return command_fail(invocation, &error);
     const char *path = NULL;
     struct load_options options = {0};
     AUTO_LOADED struct loaded narrow = {0};

@@ -238,8 +238,9 @@ def test_apparmor_strips_capabilities(box):
     assert_nothing_ran(box, result, "apparmor_restrict_unprivileged_userns", "profile")
 
 
-def test_nesting_is_refused(box):
-    result = box.run(box.executable, "run", "--", "touch", "ran", options=["--read", box.build])
+@pytest.mark.parametrize("command", [["run"], ["learn", "-o", "learnt.sbx"]], ids=["run", "learn"])
+def test_nesting_is_refused(box, command):
+    result = box.run(box.executable, *command, "--", "touch", "ran", options=["--read", box.build])
     assert_nothing_ran(box, result, "do not nest")
 
 
