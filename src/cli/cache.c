@@ -1,4 +1,4 @@
-/* wardcell cache */
+/* `wardcell cache`: lists what `cache` rules have kept for each workspace, and removes it. */
 #include <string.h>
 
 #include "cli/cache_survey.h"

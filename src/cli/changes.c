@@ -1,4 +1,4 @@
-/* wardcell changes, apply and discard */
+/* `wardcell changes`, `apply` and `discard`: list what a stage holds, and end it either way. */
 #include <string.h>
 #include <sys/stat.h>
 

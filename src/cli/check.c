@@ -1,4 +1,4 @@
-/* wardcell check */
+/* `wardcell check`: plans a launch without running it, and warns of rules that will not do what they say. */
 #include <string.h>
 #include <sys/stat.h>
 

@@ -1,4 +1,4 @@
-/* wardcell explain */
+/* `wardcell explain`: answers one query, with the deciding rules and the next step. */
 #include <sys/stat.h>
 
 #include "base/path.h"

@@ -1,4 +1,4 @@
-/* wardcell grant */
+/* `wardcell grant`: finds a running sandbox, and asks its launcher to add network rules. */
 #include <poll.h>
 #include <string.h>
 

@@ -1,4 +1,4 @@
-/* wardcell init */
+/* `wardcell init`: surveys the project's toolchains, and writes the workspace file that they need. */
 #include <string.h>
 
 #include "base/path.h"

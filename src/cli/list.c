@@ -1,4 +1,4 @@
-/* wardcell list */
+/* `wardcell list`: names the profiles and fragments, or prints the source of one. */
 #include <string.h>
 
 #include "base/suggestion.h"

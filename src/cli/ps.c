@@ -1,4 +1,4 @@
-/* wardcell ps */
+/* `wardcell ps`: lists the user's running sandboxes. */
 #include "cli/ps.h"
 
 #include <string.h>

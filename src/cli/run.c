@@ -1,4 +1,4 @@
-/* wardcell run */
+/* `wardcell run`: loads the policy, launches the command, and sums up what it was denied. */
 #include "cli/run.h"
 
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-/* wardcell show */
+/* `wardcell show`: prints each rule with its place, the paths that it stands for, and what enforces it. */
 #include <string.h>
 
 #include "cli/cuts.h"

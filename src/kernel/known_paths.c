@@ -1,4 +1,6 @@
-/* A policy names hundreds of files in the same few directories, and most do not exist. So a directory is
+/* Finds and remembers the types of paths. Runs in the launcher, on trees that a sandbox may have written.
+ *
+ * A policy names hundreds of files in the same few directories, and most do not exist. So a directory is
  * listed once the questions about it have cost as much as a listing does. Only two things are taken from the
  * listing: that a name is absent, and that it is a directory. A mount can change any other type. */
 #include "kernel/known_paths.h"

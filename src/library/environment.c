@@ -1,4 +1,5 @@
-/* Tagged environments. */
+/* Selects and filters variables for a caller. Each list is tagged with how widely it was selected, so that a
+ * sandbox can refuse one that is wider than it takes. */
 #include "policy/environment.h"
 
 #include <string.h>

@@ -1,4 +1,5 @@
-/* Runs in the launcher and in the gateway, on the policy as it was at launch. */
+/* Lists the host names that a policy spells out. Runs in the launcher and in the gateway, on the policy as it
+ * was at launch. */
 #include "protocol/stated_names.h"
 
 #include <string.h>

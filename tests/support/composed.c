@@ -1,3 +1,4 @@
+/* Reads the tests' notation for rules, and composes a sandbox from it. */
 #include "composed.h"
 
 #include <string.h>

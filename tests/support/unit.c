@@ -1,3 +1,4 @@
+/* The seeded generator for property tests. */
 #include "unit.h"
 
 /* The high bits of a 64-bit linear congruential generator. */

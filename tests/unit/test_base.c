@@ -1,3 +1,4 @@
+/* The helpers in src/base. */
 #include "base/escape.h"
 #include "base/suggestion.h"
 #include "support/unit.h"

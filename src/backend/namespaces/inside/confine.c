@@ -1,5 +1,5 @@
-/* Takes init down to the command's rights. Runs in init, with every capability in the new namespaces, before
- * the command exists. */
+/* Takes init down to the command's rights. Runs in init, with capabilities in the new namespaces, before the
+ * command exists. */
 #include "backend/namespaces/inside/confine.h"
 
 #include <fcntl.h>
