@@ -338,7 +338,8 @@ static int leave_stand_in(const struct step *stand_in, char *path, size_t size)
     if (snprintf(clean, sizeof clean, "%s", path) >= PATH_MAX)
         return 0;
     path_normalise(clean);
-    if (step_holding(clean) != stand_in)
+    const struct step *holder = step_holding(clean);
+    if (!holder || holder != stand_in)
         return 0;
     const char *named = POLICY_PATH(clean);
     FOR_EACH(step, &places.moved)
