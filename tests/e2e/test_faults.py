@@ -90,8 +90,8 @@ def test_each_set_up_call_fails_in_turn(box, share):
         result = faults.run("-f", "-e", f"trace={name}", "-e", f"inject={name}:error=EIO:when={number}")
         assert result.stdout in ("", "ran\n"), (name, number, result)
         loader_crashed = name == "mmap" and result.returncode == -signal.SIGSEGV
-        # Each process has its own count, so the launcher's message, its fourth write, fails too.
-        explained = result.stderr or (name, number) == ("write", 4)
+        # Each process has its own count, so the write of the launcher's message may fail too.
+        explained = result.stderr or re.search(r'write\(2, "wardcell: .*INJECTED', faults.trace.read_text())
         assert result.stdout or loader_crashed or (result.returncode and explained), (name, number, result)
         outcomes[result.returncode] += 1
     assert outcomes[125] > 40
