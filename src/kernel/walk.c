@@ -21,7 +21,7 @@ static enum status find_type(struct walker *walker, const char *path, struct kno
                              struct error *error)
 {
     if (!(*place = known_path_find(&walker->known, walker->arena, *place, path)))
-        return error_system(error, "cannot examine %s", path);
+        return errno == ENOMEM ? error_no_memory(error) : error_system(error, "cannot examine %s", path);
     *type = (*place)->type;
     if (*type && walker->sees && !walker->sees(walker->state, path, *type))
         *type = 0;
