@@ -86,6 +86,19 @@ static int compare_sizes(const void *left, const void *right)
     return (first->bytes < second->bytes) - (first->bytes > second->bytes);
 }
 
+/* Each backend keeps a directory of its own for a path. The user sees one cache, with the size of both. */
+static bool add_cache(struct cache_set *set, struct cache cache, struct arena *arena)
+{
+    set->bytes += cache.bytes;
+    FOR_EACH(known, set) {
+        if (cache.path && known->path && strcmp(known->path, cache.path) == 0) {
+            known->bytes += cache.bytes;
+            return true;
+        }
+    }
+    return LIST_APPEND(arena, set, cache);
+}
+
 enum status cache_set_measure(struct cache_set *set, struct arena *arena, struct error *error)
 {
     struct directory_entries entries = {0};
@@ -100,8 +113,7 @@ enum status cache_set_measure(struct cache_set *set, struct arena *arena, struct
         struct cache cache = {.path = cache_read_label(arena_format(arena, "%s" CACHE_PATH_LABEL, directory),
                                                        entry->name, arena)};
         TRY(cache_measure(directory, &cache.bytes, error));
-        set->bytes += cache.bytes;
-        if (!LIST_APPEND(arena, set, cache))
+        if (!add_cache(set, cache, arena))
             return error_no_memory(error);
     }
     if (set->count > 1)

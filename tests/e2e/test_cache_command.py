@@ -40,6 +40,14 @@ def test_caches_are_listed_with_their_sizes(box, options):
     assert list(listed(box, "-w", box.outside)) == [str(box.outside)]
 
 
+def test_a_cache_that_both_backends_have_is_listed_once(box, options):
+    for backend in "namespaces", "landlock":
+        box.sh(FILL, *options, "--backend", backend, check=True)
+    caches = listed(box)[str(box.workspace)]["caches"]
+    assert [cache["path"] for cache in caches] == [f"{box.home}/.tool", f"{box.home}/.other"]
+    assert 600000 <= caches[0]["bytes"] < 700000
+
+
 @pytest.mark.every_setup
 def test_cleaning_takes_this_workspace_and_follows_no_link(box, options):
     kept = box.write(box.outside / "kept/file", "kept")
