@@ -87,25 +87,26 @@ static bool lists_every_name(int directory)
            ioctl(directory, FS_IOC_GETFLAGS, &flags) == 0 && !(flags & FS_CASEFOLD_FL);
 }
 
-/* After any failure the directory does not count as listed, and each name is still asked for. */
-static void list_if_cheaper(struct known_paths *known, struct arena *arena, struct known_path *directory,
+/* If it cannot be listed, each name is still asked for. Returns false only when memory has run out. */
+static bool list_if_cheaper(struct known_paths *known, struct arena *arena, struct known_path *directory,
                             const char *path)
 {
     CLEANUP(closedir_pointer) DIR *stream = opendir(path);
     struct stat info;
     if (!stream || fstat(dirfd(stream), &info) < 0 ||
         info.st_size / BYTES_PER_QUESTION > directory->spare_questions || !lists_every_name(dirfd(stream)))
-        return;
+        return true;
     for (const struct dirent *found; errno = 0, found = readdir(stream);) {
         struct known_path *entry = find_or_add(known, arena, directory, found->d_name);
         if (!entry)
-            return;
+            return false;
         if (!entry->is_examined && found->d_type == DT_DIR) {
             entry->type = S_IFDIR;
             entry->is_examined = true;
         }
     }
     directory->is_listed = errno == 0;
+    return true;
 }
 
 static bool is_power_of_two(uint32_t number)
@@ -133,7 +134,8 @@ struct known_path *known_path_find(struct known_paths *known, struct arena *aren
         is_power_of_two(parent->spare_questions) && !parent->is_listed) {
         char directory[PATH_MAX];
         *(char *)mempcpy(directory, path, (size_t)(slash - path)) = '\0';
-        list_if_cheaper(known, arena, parent, directory);
+        if (!list_if_cheaper(known, arena, parent, directory))
+            return NULL;
     }
     return found;
 }
