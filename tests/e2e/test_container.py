@@ -326,3 +326,20 @@ def test_a_writable_home_keeps_its_private_directories(box):
     assert (box.home / "new/deep/here").exists() and (box.home / ".local/share/other").is_dir()
     assert os.listdir(box.home / ".local/share/tool") == ["old"]
     assert succeed(box, "ls ~/.local/share/tool/", options) == "bin\n"
+
+
+@on_both
+def test_a_path_that_a_cache_records_serves_the_next_run(box):
+    mount("hosts", "/tmp", "tmpfs", 0)
+    options = box.policy('fs { cache "~/.tool" }')
+    succeed(box, 'cp /bin/echo ~/.tool; echo "#!$HOME/.tool/echo" >script; chmod +x script', options)
+    assert succeed(box, "./script", options) == "./script\n"
+
+
+@only_landlock
+def test_a_run_directory_that_exists_is_left_alone(box):
+    env = {"TMPDIR": box.mkdir(box.outside / "temporary")}
+    usual = Path(succeed(box, "echo $HOME", env=env).strip())
+    planted = box.write(usual / "planted")
+    assert succeed(box, "test ! -e ~/planted && echo $HOME", env=env).strip() != str(usual)
+    assert planted.exists()

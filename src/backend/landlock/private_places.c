@@ -183,7 +183,9 @@ enum status private_places_make(struct holders *holders, struct error *error)
 {
     const struct backend_plan *plan = holders->plan;
     struct builder builder = {.holders = holders, .plan = plan};
-    TRY(run_directory_create(plan->environment, &builder.run, error));
+    const struct path_runtime *runtime = path_context_runtime(plan->located->context);
+    const char *workspace = runtime->workspaces.count > 0 ? runtime->workspaces.items[0] : runtime->current;
+    TRY(run_directory_create(plan->environment, workspace ? workspace : "/", &builder.run, error));
     FOR_EACH(stand_in, &holders->stand_ins)
         if (!is_private_itself(plan->view, stand_in->path))
             TRY(make_in_run(&builder, stand_in, error));

@@ -12,21 +12,41 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "host/caches.h"
 
 enum {
-    MAX_DEPTH = 64
+    MAX_DEPTH = 64,
+    USUAL_NAMES = 16,
 };
 
 static char directory[PATH_MAX];
 
-enum status run_directory_create(char *const *environment, const char **path, struct error *error)
+/* Programs write HOME into what outlasts the run: a script's first line, a link, the key of a build cache.
+ * Whoever takes the usual names first gains nothing, since only a new directory is used. */
+static const char *make_directory(const char *workspace)
+{
+    char *ending = strrchr(directory, '-') + 1;
+    size_t length = strlen(ending);
+    for (int i = 0; i < USUAL_NAMES; i++) {
+        char key[PATH_MAX];
+        snprintf(key, sizeof key, "%u %d %s", geteuid(), i, workspace);
+        memcpy(ending, cache_id_of(key).text, length);
+        if (mkdir(directory, 0700) == 0)
+            return directory;
+    }
+    memset(ending, 'X', length);
+    return mkdtemp(directory);
+}
+
+enum status run_directory_create(char *const *environment, const char *workspace, const char **path,
+                                 struct error *error)
 {
     const char *parent = environment_value(environment, "TMPDIR");
     AUTO_FREE char *real = parent && parent[0] == '/' ? realpath(parent, NULL) : NULL;
     if (!real)
         real = realpath(parent = "/tmp", NULL);
     if (real && snprintf(directory, sizeof directory, "%s/wardcell-XXXXXX", real[1] ? real : "") < PATH_MAX &&
-        (*path = mkdtemp(directory)))
+        (*path = make_directory(workspace)))
         return STATUS_OK;
     directory[0] = '\0';
     return error_system(
