@@ -343,3 +343,27 @@ def test_a_run_directory_that_exists_is_left_alone(box):
     planted = box.write(usual / "planted")
     assert succeed(box, "test ! -e ~/planted && echo $HOME", env=env).strip() != str(usual)
     assert planted.exists()
+
+
+@on_both
+def test_a_cache_keeps_no_trace_of_a_rule_that_is_gone(box):
+    box.write(box.home / ".tool/shown/file", "host\n")
+    cache = box.policy('fs { cache "~/.tool" }')
+    more = box.policy('fs { allow_read "~/.tool/shown" scratch "~/.tool/work" cache "~/.tool/inner" }')
+    first = box.start_run("sh", "-c", "ln -s shown ~/.tool/own; echo; read go; cat ~/.tool/own/file",
+                          options=cache + more, stdin=subprocess.PIPE)
+    assert first.stdout.readline() == "\n"
+    succeed(box, "true", cache)
+    assert first.communicate("\n")[0] == "host\n"
+    script = "set -e; cd ~/.tool; for d in shown work inner; do mkdir -p $d; echo $d >$d/file; done; cat */file"
+    assert succeed(box, script, cache).split() == ["inner", "shown", "shown", "work"]
+
+
+@only_landlock
+def test_a_link_left_in_a_cache_takes_no_rules_place(box):
+    box.write(box.home / ".tool/a/shown/file", "host\n")
+    cache = box.policy('fs { cache "~/.tool" }')
+    succeed(box, "cd ~/.tool; mkdir -p z/shown z/work; echo left | tee z/shown/file z/work/file; ln -s z a; "
+                 "ln -s z b", cache)
+    more = box.policy('fs { allow_read "~/.tool/a/shown" scratch "~/.tool/b/work" }')
+    assert succeed(box, "cd ~/.tool; ls b/work/; cat a/shown/file z/shown/file", cache + more) == "host\nleft\n"

@@ -4,11 +4,14 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "kernel/file.h"
 #include "kernel/open.h"
 
 enum {
@@ -43,14 +46,6 @@ static enum status failure_of(const struct step *holder, const char *path, struc
     return errno == ENOTDIR ? STATUS_OK : error_system(error, "cannot put %s in %s", path, holder->source);
 }
 
-enum status entry_make_directory(const struct step *holder, const char *path, struct error *error)
-{
-    AUTO_CLOSE int parent = entry_open_parent(holder, path);
-    return parent >= 0 && (mkdirat(parent, name_of(path), 0700) == 0 || errno == EEXIST)
-               ? STATUS_OK
-               : failure_of(holder, path, error);
-}
-
 static bool is_link_to(int parent, const char *name, const char *target)
 {
     char text[PATH_MAX];
@@ -72,6 +67,44 @@ static bool clear_away(int parent, const char *name, int attempt)
            errno == ENOENT;
 }
 
+enum status entry_make_directory(const struct step *holder, const char *path, struct error *error)
+{
+    const char *name = name_of(path);
+    AUTO_CLOSE int parent = entry_open_parent(holder, path);
+    for (int attempt = 1; parent >= 0 && attempt <= MAX_ATTEMPTS; attempt++) {
+        struct stat status;
+        if (mkdirat(parent, name, 0700) == 0)
+            return STATUS_OK;
+        if (errno != EEXIST)
+            break;
+        if (holder->kind != STEP_CACHE ||
+            (fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISDIR(status.st_mode)))
+            return STATUS_OK;
+        if (!clear_away(parent, name, attempt))
+            break;
+    }
+    return failure_of(holder, path, error);
+}
+
+/* Beside a cache, where no command can change it, lies the list of the links that launchers have made in it.
+ * Each name ends with a null byte. */
+static int open_list(const struct step *cache, char path[PATH_MAX])
+{
+    errno = ENAMETOOLONG;
+    return snprintf(path, PATH_MAX, "%s.links", cache->source) >= PATH_MAX
+               ? -1
+               : open(path, O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+}
+
+static enum status list_link(const struct step *cache, const char *below, struct error *error)
+{
+    char path[PATH_MAX];
+    AUTO_CLOSE int list = open_list(cache, path);
+    return list >= 0 && file_write_all(list, below, strlen(below) + 1)
+               ? STATUS_OK
+               : error_system(error, "cannot write %s", path);
+}
+
 enum status entry_make_link(const struct step *holder, const char *path, const char *target, bool displaces,
                             struct error *error)
 {
@@ -79,7 +112,8 @@ enum status entry_make_link(const struct step *holder, const char *path, const c
     AUTO_CLOSE int parent = entry_open_parent(holder, path);
     for (int attempt = 1; parent >= 0 && attempt <= MAX_ATTEMPTS; attempt++) {
         if (symlinkat(target, parent, name) == 0)
-            return STATUS_OK;
+            return holder->kind == STEP_CACHE ? list_link(holder, path_below(holder, path), error)
+                                              : STATUS_OK;
         if (errno != EEXIST)
             break;
         if (!displaces || is_link_to(parent, name, target))
@@ -90,12 +124,32 @@ enum status entry_make_link(const struct step *holder, const char *path, const c
     return failure_of(holder, path, error);
 }
 
-void entry_drop_link(const struct step *holder, const char *path)
+static void drop_link(const struct step *cache, const char *below)
 {
-    char above[PATH_MAX];
-    const char *below = path_below(holder, path);
-    snprintf(above, sizeof above, "%s/%.*s", holder->source, (int)(name_of(path) - below), below);
+    char above[2 * PATH_MAX];
+    struct stat status;
+    snprintf(above, sizeof above, "%s/%s", cache->source, below);
+    char *name = strrchr(above, '/');
+    *name++ = '\0';
     AUTO_CLOSE int parent = open_without_links(AT_FDCWD, above, O_PATH | O_DIRECTORY, 0);
-    if (parent >= 0 && is_link_to(parent, name_of(path), path))
-        unlinkat(parent, name_of(path), 0);
+    if (parent >= 0 && fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISLNK(status.st_mode))
+        unlinkat(parent, name, 0);
+}
+
+enum status entries_renew(const struct step *cache, struct error *error)
+{
+    char path[PATH_MAX];
+    AUTO_CLOSE int list = open_list(cache, path);
+    if (list >= 0 && flock(list, LOCK_EX | LOCK_NB) == 0 && lseek(list, 0, SEEK_END) > 0) {
+        AUTO_TEXT struct text links = {0};
+        TRY(file_read(path, SIZE_MAX / 2, &links, NULL, error));
+        for (size_t at = 0; at < links.length; at += strlen(text_string(&links) + at) + 1)
+            drop_link(cache, text_string(&links) + at);
+        if (ftruncate(list, 0) < 0)
+            return error_system(error, "cannot write %s", path);
+    }
+    if (list < 0 || TEMP_FAILURE_RETRY(flock(list, LOCK_SH)) < 0)
+        return error_system(error, "cannot lock %s", path);
+    take_descriptor(&list);
+    return STATUS_OK;
 }

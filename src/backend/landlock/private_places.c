@@ -73,6 +73,7 @@ static enum status make_private(struct builder *builder, struct step *step, stru
         if (!(step->source = arena_format(builder->plan->arena, "%s" CACHE_LINKED, step->source)))
             return error_no_memory(error);
         TRY(file_make_directories(step->source, 0700, error));
+        TRY(entries_renew(step, error));
         return holder ? entry_make_link(holder, step->path, step->source, true, error) : STATUS_OK;
     }
     bool is_in_cache = holder && holder->kind == STEP_CACHE;
@@ -87,6 +88,24 @@ static enum status make_private(struct builder *builder, struct step *step, stru
         TRY(reserve_link(builder, holder, step, error));
     TRY(make_in_run(builder, step, error));
     return holder ? entry_make_link(holder, step->path, step->source, true, error) : STATUS_OK;
+}
+
+static bool is_plain_directory(const struct step *step)
+{
+    return step->kind == STEP_DIRECTORY || step->kind == STEP_EMPTY;
+}
+
+/* In the view's order, so that no entry is sought through a link that an earlier command has left. */
+static enum status make_directories(struct builder *builder, struct error *error)
+{
+    FOR_EACH(step, builder->plan->view) {
+        const struct step *holder = is_plain_directory(step) ? holder_of(builder->holders, step->path) : NULL;
+        if (holder)
+            TRY(entry_make_directory(holder, step->path, error));
+        if (step_is_private(step))
+            TRY(make_private(builder, step, error));
+    }
+    return STATUS_OK;
 }
 
 static enum status write_file(struct builder *builder, struct step *step, struct error *error)
@@ -123,10 +142,8 @@ static enum status write_files(struct builder *builder, struct error *error)
 static enum status add_entry(const struct builder *builder, const struct step *step, struct error *error)
 {
     const struct step *holder = holder_of(builder->holders, step->path);
-    if (!holder || step_is_private(step) || step->kind == STEP_MASK)
+    if (!holder || step_is_private(step) || step->kind == STEP_MASK || is_plain_directory(step))
         return STATUS_OK;
-    if (step->kind == STEP_DIRECTORY || step->kind == STEP_EMPTY)
-        return entry_make_directory(holder, step->path, error);
     bool is_in_cache = holder->kind == STEP_CACHE;
     return entry_make_link(holder, step->path, step->replaces && !is_in_cache ? step->source : step->path,
                            is_in_cache && !leads_to_private(builder->plan->view, step->path), error);
@@ -158,11 +175,6 @@ static enum status fill_holders(const struct builder *builder, struct error *err
 {
     const struct backend_plan *plan = builder->plan;
     struct strings done = {0};
-    FOR_EACH(place, &plan->located->places) {
-        const struct step *holder = place->type == 0 ? holder_of(builder->holders, place->real) : NULL;
-        if (holder && holder->kind == STEP_CACHE)
-            entry_drop_link(holder, place->real);
-    }
     FOR_EACH(step, plan->view)
         TRY(add_entry(builder, step, error));
     FOR_EACH(step, plan->view)
@@ -189,9 +201,7 @@ enum status private_places_make(struct holders *holders, struct error *error)
     FOR_EACH(stand_in, &holders->stand_ins)
         if (!is_private_itself(plan->view, stand_in->path))
             TRY(make_in_run(&builder, stand_in, error));
-    FOR_EACH(step, plan->view)
-        if (step_is_private(step))
-            TRY(make_private(&builder, step, error));
+    TRY(make_directories(&builder, error));
     TRY(write_files(&builder, error));
     TRY(fill_holders(&builder, error));
     TRY(variables_relocate(holders, error));
