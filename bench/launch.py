@@ -42,29 +42,24 @@ def deny_files(scratch: Path, top: str, directories: int, present: bool = True) 
     return write_fragment(scratch / f"{top}.sbx", "deny_read", [f"$WORKSPACE/{name}" for name in names])
 
 
+def system_mounts() -> list[str]:
+    """Options that make bubblewrap mount what the default profile shows of /etc and /sys."""
+    table = subprocess.check_output([WARDCELL, "run", "--", "cat", "/proc/self/mountinfo"], text=True)
+    points = [line.split()[4] for line in table.splitlines()]
+    shown = [point for point in points if point.startswith(("/etc/", "/sys/"))]
+    return [word for point in shown for word in ("--ro-bind", point, point)]
+
+
 def launches(scratch: Path) -> None:
     here = os.getcwd()
+    bubblewrap = [
+        *"/usr/bin/bwrap --unshare-all --ro-bind /usr /usr --proc /proc --dev /dev".split(),
+        *"--symlink usr/lib /lib --symlink usr/lib64 /lib64".split(),
+        *("--bind", here, here),
+    ]
     commands = {
-        "bubblewrap, four mounts": [
-            "/usr/bin/bwrap",
-            "--unshare-all",
-            "--ro-bind",
-            "/usr",
-            "/usr",
-            "--bind",
-            here,
-            here,
-            "--proc",
-            "/proc",
-            "--dev",
-            "/dev",
-            "--symlink",
-            "usr/lib",
-            "/lib",
-            "--symlink",
-            "usr/lib64",
-            "/lib64",
-        ],
+        "bubblewrap, four mounts": bubblewrap,
+        "the same, with Wardcell's files": [*bubblewrap, *system_mounts()],
         "clone and exec (the floor)": [str(BUILD / "bench/floor")],
         "default profile": [WARDCELL, "run", "--"],
         "the Landlock backend": [WARDCELL, "run", "--backend", "landlock", "--"],
