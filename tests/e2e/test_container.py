@@ -367,3 +367,29 @@ def test_a_link_left_in_a_cache_takes_no_rules_place(box):
                  "ln -s z b", cache)
     more = box.policy('fs { allow_read "~/.tool/a/shown" scratch "~/.tool/b/work" }')
     assert succeed(box, "cd ~/.tool; ls b/work/; cat a/shown/file z/shown/file", cache + more) == "host\nleft\n"
+
+
+@on_both
+@pytest.mark.parametrize("shown", [False, True])
+@pytest.mark.parametrize("linked", ["", ".cache", ".local", ".local/tool"])
+def test_private_directories_behind_a_link(box, linked, shown):
+    home, disk = box.outside / "home", box.mkdir(box.outside / "disk")
+    box.link(home / linked, os.path.relpath(disk, (home / linked).parent))
+    for name in ".cache/old", ".local/tool/old", ".local/granted":
+        box.write(home / name, "host\n")
+    options = box.policy('fs { cache "~/.local/tool" allow_read "~/.local/granted" } '
+                         'env { set { TOOL "~/.local/tool" } }') + ["--read", home] * shown
+    script = """set -e; cat ~/.local/granted
+        for d in ~/.cache ~/.local/tool $TOOL; do ls $d/; cp /bin/true $d/new; $d/new; cd $d; done"""
+    assert succeed(box, script, options, env={"HOME": home}).split() == ["host", "new"]
+    assert succeed(box, "ls ~/.cache/; ls $TOOL/", options, env={"HOME": home}) == "new\n"
+    assert os.listdir(home / ".cache") == os.listdir(home / ".local/tool") == ["old"]
+
+
+@on_both
+@pytest.mark.parametrize("kind", ["empty", "link"])
+def test_an_odd_tmpdir_serves(box, kind):
+    real = box.write(box.outside / "real/old").parent
+    env = {"TMPDIR": box.link(box.outside / "link", real) if kind == "link" else ""}
+    succeed(box, 'set -e; cd "$(mktemp -d)"; test ! -e ../old; cp /bin/true .; "$PWD/true"', env=env)
+    assert os.listdir(real) == ["old"]

@@ -6,10 +6,16 @@
 
 #include "base/path.h"
 #include "host/cite.h"
+#include "kernel/walk.h"
 
-static const char *home_of(const struct backend_plan *plan)
+static enum status resolve(const struct holders *holders, const char *path, const char **real,
+                           struct error *error)
 {
-    return path_context_runtime(plan->located->context)->home;
+    struct walker walker = {.arena = holders->plan->arena};
+    struct walk_result walked;
+    TRY(walk(&walker, path, &walked, error));
+    *real = walked.real;
+    return STATUS_OK;
 }
 
 static bool is_above(const char *directory, const char *path)
@@ -19,9 +25,13 @@ static bool is_above(const char *directory, const char *path)
 
 bool step_is_temporary(const struct backend_plan *plan, const struct step *step)
 {
-    return step->kind == STEP_SCRATCH &&
-           (strcmp(step->path, "/tmp") == 0 || strcmp(step->path, "/dev/shm") == 0 ||
-            strings_contain(&path_context_runtime(plan->located->context)->temp, step->path));
+    if (step->kind != STEP_SCRATCH)
+        return false;
+    FOR_EACH(place, &plan->located->places)
+        if (place_is_private(place) && strcmp(place->real, step->path) == 0 &&
+            strings_contain(&path_context_runtime(plan->located->context)->temp, place->written))
+            return true;
+    return strcmp(step->path, "/tmp") == 0 || strcmp(step->path, "/dev/shm") == 0;
 }
 
 bool leads_to_private(const struct view *view, const char *directory)
@@ -64,6 +74,29 @@ const char *holder_entry(const struct holders *holders, const struct step *holde
     return path_join(holders->plan->arena, holder->source, path_below(holder, path));
 }
 
+const char *source_of(const struct holders *holders, const char *path)
+{
+    FOR_EACH(step, holders->plan->view)
+        if ((step_is_private(step) || (step->replaces && step->is_directory)) &&
+            strcmp(step->path, path) == 0)
+            return step->source;
+    FOR_EACH(step, &holders->stand_ins)
+        if (strcmp(step->path, path) == 0)
+            return step->source;
+    return NULL;
+}
+
+bool append_real_place(const struct holders *holders, const char *path, struct text *text)
+{
+    const char *source = source_of(holders, path);
+    const struct step *holder = holder_of(holders, path);
+    if (source)
+        text_append(text, source);
+    else if (holder)
+        text_format(text, "%s/%s", holder->source, path_below(holder, path));
+    return source || holder;
+}
+
 enum status cite_private_rule(const struct backend_plan *plan, const struct step *step, struct error *error)
 {
     FOR_EACH(place, &plan->located->places)
@@ -93,9 +126,19 @@ static const char *named_directory(const struct backend_plan *plan, const struct
             continue;
         const char *value =
             environment_value((char *const *)plan->variables->items, place->rule->path.variable);
-        if (value && path_is_clean(value) && value[1] && path_covers(value, step->path))
+        if (value && path_is_clean(value))
             return value;
     }
+    return NULL;
+}
+
+/* A link in `directory` by which programs get to the step, as ~/.cache may lead to another disk. */
+static const struct resolved_path *link_towards(const struct holders *holders, const char *directory,
+                                                const struct step *step)
+{
+    FOR_EACH(link, &holders->links)
+        if (directory && is_above(directory, link->written) && path_covers(link->real, step->path))
+            return link;
     return NULL;
 }
 
@@ -110,13 +153,13 @@ static enum status add_stand_in(struct holders *holders, const char *path, bool 
 }
 
 /* The exception is the home directory, which they know by HOME, unless a workspace lies on the way. */
-static bool is_in_writable_home(const struct backend_plan *plan, const struct step *grant,
+static bool is_in_writable_home(const struct holders *holders, const struct step *grant,
                                 const struct step *step)
 {
-    const char *home = home_of(plan);
+    const char *home = holders->home;
     if (!home || !path_covers(grant->path, home) || !is_above(home, step->path))
         return false;
-    FOR_EACH(root, &path_context_runtime(plan->located->context)->workspaces)
+    FOR_EACH(root, &path_context_runtime(holders->plan->located->context)->workspaces)
         if (is_above(home, *root) && path_covers(*root, step->path))
             return false;
     return true;
@@ -126,16 +169,24 @@ static enum status lead_to(struct holders *holders, const struct step *step, str
 {
     const struct backend_plan *plan = holders->plan;
     const struct step *above = writable_above(plan->view, step);
-    const char *home = home_of(plan);
+    const char *home = holders->home;
     const char *named = named_directory(plan, step);
-    bool is_in_grant = above && above->kind == STEP_HOST && !is_in_writable_home(plan, above, step);
+    if (named)
+        TRY(resolve(holders, named, &named, error));
+    bool is_in_grant = above && above->kind == STEP_HOST && !is_in_writable_home(holders, above, step);
     if (!is_in_grant && home && path_covers(home, step->path))
         return add_stand_in(holders, home, false, error);
     if ((above && !is_in_grant && !step_is_temporary(plan, above)) ||
         (named && strcmp(named, step->path) == 0))
         return STATUS_OK;
-    if (named && !is_in_grant)
+    if (named && named[1] && path_covers(named, step->path) && !is_in_grant)
         return add_stand_in(holders, named, false, error);
+    const struct resolved_path *link = link_towards(holders, home, step);
+    const struct resolved_path *named_link = link_towards(holders, named, step);
+    if ((link || named_link) && !is_in_grant) {
+        TRY(add_stand_in(holders, link ? home : named, false, error));
+        return add_stand_in(holders, link ? link->real : named_link->real, false, error);
+    }
     error_format(error, STATUS_UNSUPPORTED,
                  "the Landlock backend cannot mount anything at %s, and can have a private directory only %s",
                  step->path,
@@ -155,7 +206,7 @@ static enum status hide_programs(struct holders *holders, const char *directory,
     TRY(locate_decide(plan->located, QUERY_READ, directory, plan->arena, &answer, error));
     if (answer.decision.verdict != VERDICT_DENY || !answer.real[1] || access(answer.real, F_OK) < 0)
         return STATUS_OK;
-    if (!LIST_APPEND(plan->arena, &holders->searched, (struct searched_directory){directory, answer.real}))
+    if (!LIST_APPEND(plan->arena, &holders->searched, (struct resolved_path){directory, answer.real}))
         return error_no_memory(error);
     return holder_of(holders, answer.real) ? STATUS_OK : add_stand_in(holders, answer.real, false, error);
 }
@@ -171,10 +222,42 @@ static enum status choose_for_path(struct holders *holders, struct error *error)
     return STATUS_OK;
 }
 
+static bool is_or_leads_to_private(const struct view *view, const char *path)
+{
+    FOR_EACH(step, view)
+        if (step_is_private(step) && path_covers(path, step->path))
+            return true;
+    return false;
+}
+
+static enum status find_links(struct holders *holders, struct error *error)
+{
+    const struct backend_plan *plan = holders->plan;
+    struct walker walker = {.arena = plan->arena};
+    FOR_EACH(place, &plan->located->places) {
+        if (!place_is_private(place) || strcmp(place->written, place->real) == 0)
+            continue;
+        struct walk_result walked;
+        TRY(walk(&walker, place->written, &walked, error));
+        FOR_EACH(followed, &walked.links) {
+            struct resolved_path link = {.written = followed->path};
+            TRY(resolve(holders, link.written, &link.real, error));
+            if (link.real[1] && is_or_leads_to_private(plan->view, link.real) &&
+                !LIST_APPEND(plan->arena, &holders->links, link))
+                return error_no_memory(error);
+        }
+    }
+    return STATUS_OK;
+}
+
 enum status holders_choose(struct holders *holders, struct error *error)
 {
     const struct backend_plan *plan = holders->plan;
-    const char *home = home_of(plan);
+    const char *home = path_context_runtime(plan->located->context)->home;
+    if (home)
+        TRY(resolve(holders, home, &home, error));
+    holders->home = home;
+    TRY(find_links(holders, error));
     TRY(add_stand_in(holders, OWN_DIRECTORY, true, error));
     if (home && decide_path(plan->located->context, QUERY_READ, home).reason != REASON_GRANTED)
         TRY(add_stand_in(holders, home, false, error));

@@ -5,24 +5,28 @@
 #pragma once
 
 #include "backend/backend.h"
+#include "base/text.h"
 
 static inline bool step_is_private(const struct step *step)
 {
     return step->kind == STEP_SCRATCH || step->kind == STEP_CACHE;
 }
 
-/* A directory on the PATH that has no grant. */
-struct searched_directory {
+struct resolved_path {
     const char *written;
     const char *real;
 };
 
+struct resolved_paths {
+    LIST_OF(struct resolved_path);
+};
+
 struct holders {
     const struct backend_plan *plan;
-    struct view stand_ins; /* their sources are NULL until they have been made */
-    struct {
-        LIST_OF(struct searched_directory);
-    } searched;
+    const char *home;               /* its real path, or NULL */
+    struct view stand_ins;          /* their sources are NULL until they have been made */
+    struct resolved_paths searched; /* the directories on the PATH that have no grant */
+    struct resolved_paths links;    /* the host's, that lead to a private directory or above one */
 };
 
 /* Chooses the stand-ins. Refuses a private directory that no variable could lead to. */
@@ -34,6 +38,10 @@ const struct step *holder_of(const struct holders *holders, const char *path);
 const char *path_below(const struct step *holder, const char *path);
 /* Where the entry for `path` really is, in its holder. NULL if memory runs out. */
 const char *holder_entry(const struct holders *holders, const struct step *holder, const char *path);
+/* Where a directory of the policy's really is, if it is private, provided or a stand-in; otherwise NULL. */
+const char *source_of(const struct holders *holders, const char *path);
+/* Appends where any real path has gone. Returns false if it has not moved. */
+bool append_real_place(const struct holders *holders, const char *path, struct text *text);
 
 bool leads_to_private(const struct view *view, const char *directory);
 /* Whether the step is shared memory, or a directory that TMPDIR stands for. */

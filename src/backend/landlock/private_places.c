@@ -26,7 +26,7 @@ struct builder {
 
 static const char *name_in_run(struct builder *builder, const char *path)
 {
-    const char *home = path_context_runtime(builder->plan->located->context)->home;
+    const char *home = builder->holders->home;
     const char *name = strcmp(path, "/tmp") == 0          ? "tmp"
                        : strcmp(path, OWN_DIRECTORY) == 0 ? "own"
                        : home && strcmp(path, home) == 0  ? "home"
@@ -144,6 +144,9 @@ static enum status add_entry(const struct builder *builder, const struct step *s
     const struct step *holder = holder_of(builder->holders, step->path);
     if (!holder || step_is_private(step) || step->kind == STEP_MASK || is_plain_directory(step))
         return STATUS_OK;
+    FOR_EACH(link, &builder->holders->links)
+        if (strcmp(link->written, step->path) == 0)
+            return STATUS_OK;
     bool is_in_cache = holder->kind == STEP_CACHE;
     return entry_make_link(holder, step->path, step->replaces && !is_in_cache ? step->source : step->path,
                            is_in_cache && !leads_to_private(builder->plan->view, step->path), error);
@@ -171,15 +174,31 @@ static enum status link_entries_above(const struct builder *builder, const char 
     return STATUS_OK;
 }
 
+/* A copy of the host's link would lead the kernel to the host's directory. */
+static enum status repeat_link(const struct builder *builder, const struct resolved_path *link,
+                               struct error *error)
+{
+    const struct step *holder = holder_of(builder->holders, link->written);
+    AUTO_TEXT struct text target = {0};
+    if (!holder || !append_real_place(builder->holders, link->real, &target))
+        return STATUS_OK;
+    TRY(text_status(&target, error));
+    return entry_make_link(holder, link->written, text_string(&target), true, error);
+}
+
 static enum status fill_holders(const struct builder *builder, struct error *error)
 {
     const struct backend_plan *plan = builder->plan;
     struct strings done = {0};
+    FOR_EACH(link, &builder->holders->links)
+        TRY(repeat_link(builder, link, error));
     FOR_EACH(step, plan->view)
         TRY(add_entry(builder, step, error));
     FOR_EACH(step, plan->view)
         if (step_is_private(step) || step->is_listed)
             TRY(link_entries_above(builder, step->path, &done, error));
+    FOR_EACH(link, &builder->holders->links)
+        TRY(link_entries_above(builder, link->written, &done, error));
     return STATUS_OK;
 }
 

@@ -23,31 +23,6 @@ static const struct step *deepest_step(const struct view *view, const char *text
     return deepest;
 }
 
-/* Where a directory of the policy's really is, if it is private, provided or a stand-in. */
-static const char *source_of(const struct holders *holders, const char *path)
-{
-    FOR_EACH(step, holders->plan->view)
-        if ((step_is_private(step) || (step->replaces && step->is_directory)) &&
-            strcmp(step->path, path) == 0)
-            return step->source;
-    FOR_EACH(step, &holders->stand_ins)
-        if (strcmp(step->path, path) == 0)
-            return step->source;
-    return NULL;
-}
-
-/* Returns false if the path has not moved. */
-static bool append_real_place(const struct holders *holders, const char *path, struct text *value)
-{
-    const char *source = source_of(holders, path);
-    const struct step *holder = holder_of(holders, path);
-    if (source)
-        text_append(value, source);
-    else if (holder)
-        text_format(value, "%s/%s", holder->source, path_below(holder, path));
-    return source || holder;
-}
-
 /* The length of the path that `text` starts with, if that is a directory above a private one; otherwise 0. */
 static size_t length_leading_to_private(const struct view *view, const char *text)
 {
@@ -88,11 +63,39 @@ static size_t append_searched(const struct holders *holders, const char *text, s
     return 0;
 }
 
+/* Replaces the links that `text` starts with, where they lead to a private directory. */
+static const char *follow_links(const struct holders *holders, const char *text)
+{
+    for (size_t i = 0; text && i < holders->links.count;) {
+        const struct resolved_path *link = &holders->links.items[i++];
+        size_t length = strlen(link->written);
+        if (strncmp(text, link->written, length) == 0 && strchr("/" SEPARATORS, text[length])) {
+            text = arena_format(holders->plan->arena, "%s%s", link->real, text + length);
+            i = 0;
+        }
+    }
+    return text;
+}
+
+/* Appends the real place of the path that `text` starts with, or else one byte. Returns the rest, or NULL if
+ * memory runs out. */
+static const char *append_path(const struct holders *holders, const char *text, bool is_searched,
+                               struct text *value)
+{
+    size_t replaced = is_searched ? append_searched(holders, text, value) : 0;
+    if (replaced)
+        return text + replaced;
+    const char *real = follow_links(holders, text);
+    if (!real || (replaced = append_moved(holders, real, value)))
+        return real ? real + replaced : NULL;
+    text_append_bytes(value, text, 1);
+    return text + 1;
+}
+
 static const char *relocate(const struct holders *holders, const char *variable)
 {
     const struct backend_plan *plan = holders->plan;
-    const char *home = path_context_runtime(plan->located->context)->home;
-    const char *stand_in_home = home ? source_of(holders, home) : NULL;
+    const char *stand_in_home = holders->home ? source_of(holders, holders->home) : NULL;
     const char *outside = environment_value(plan->environment, "HOME");
     if (stand_in_home && outside && string_starts_with(variable, "HOME=") &&
         strcmp(variable + strlen("HOME="), outside) == 0)
@@ -100,32 +103,40 @@ static const char *relocate(const struct holders *holders, const char *variable)
     if (string_starts_with(variable, "PWD="))
         return variable;
     AUTO_TEXT struct text value = {0};
-    for (const char *next = variable; *next;) {
-        bool starts_path = *next == '/' && next > variable && strchr(SEPARATORS, next[-1]);
-        size_t replaced =
-            starts_path && string_starts_with(variable, "PATH=") ? append_searched(holders, next, &value) : 0;
-        if (starts_path && !replaced)
-            replaced = append_moved(holders, next, &value);
-        if (!replaced)
+    const char *next = variable;
+    while (next && *next) {
+        if (*next == '/' && value.length > 0 && strchr(SEPARATORS, next[-1]))
+            next = append_path(holders, next, string_starts_with(variable, "PATH="), &value);
+        else
             text_append_bytes(&value, next++, 1);
-        next += replaced;
     }
-    return value.failed ? NULL : arena_copy(plan->arena, text_string(&value));
+    return !next || value.failed ? NULL : arena_copy(plan->arena, text_string(&value));
+}
+
+/* Programs take an empty TMPDIR for a missing one. */
+static enum status name_temporary_directory(const struct holders *holders, struct error *error)
+{
+    const struct backend_plan *plan = holders->plan;
+    struct strings *variables = plan->variables;
+    const char *real = follow_links(holders, "/tmp");
+    if (!real)
+        return error_no_memory(error);
+    const struct step *temporary = deepest_step(plan->view, real);
+    const char *chosen = environment_value((char *const *)variables->items, "TMPDIR");
+    if (!temporary || !step_is_private(temporary) || (chosen && chosen[0]) ||
+        decide_variable(path_context_sandbox(plan->located->context), "TMPDIR").reason == REASON_DENY_RULE)
+        return STATUS_OK;
+    const char **variable = variables->items;
+    while (*variable && strcmp(*variable, "TMPDIR=") != 0)
+        variable++;
+    *variable = "TMPDIR=/tmp";
+    return chosen || LIST_APPEND(plan->arena, variables, NULL) ? STATUS_OK : error_no_memory(error);
 }
 
 enum status variables_relocate(const struct holders *holders, struct error *error)
 {
-    const struct backend_plan *plan = holders->plan;
-    struct strings *variables = plan->variables;
-    const struct step *temporary = deepest_step(plan->view, "/tmp");
-    if (temporary && step_is_private(temporary) &&
-        !environment_value((char *const *)variables->items, "TMPDIR") &&
-        decide_variable(path_context_sandbox(plan->located->context), "TMPDIR").reason != REASON_DENY_RULE) {
-        variables->items[variables->count - 1] = "TMPDIR=/tmp";
-        if (!LIST_APPEND(plan->arena, variables, NULL))
-            return error_no_memory(error);
-    }
-    FOR_EACH(variable, variables)
+    TRY(name_temporary_directory(holders, error));
+    FOR_EACH(variable, holders->plan->variables)
         if (*variable && !(*variable = relocate(holders, *variable)))
             return error_no_memory(error);
     return STATUS_OK;
