@@ -9,6 +9,7 @@ call_handler handle_execute; /* none */
 
 call_handler handle_stat;      /* struct stat */
 call_handler handle_statx;     /* mask, struct statx */
+call_handler handle_statfs;    /* struct statfs */
 call_handler handle_access;    /* mode */
 call_handler handle_listxattr; /* buffer, size */
 call_handler handle_readlink;  /* buffer, size */

@@ -1,6 +1,7 @@
 /* stat, access and readlink. The kernel answers these from the view, which is safe whatever the caller
  * changes meanwhile. The guard answers only where an open would give another file than the view has. */
 #include <fcntl.h>
+#include <sys/statfs.h>
 #include <sys/sysmacros.h>
 #include <sys/xattr.h>
 
@@ -148,6 +149,18 @@ static long answer_listxattr(const struct call *call, const struct found *found)
 long handle_listxattr(struct call *call)
 {
     return look_up(call, answer_listxattr);
+}
+
+static long answer_statfs(const struct call *call, const struct found *found)
+{
+    struct statfs status;
+    return fstatfs(found->file, &status) < 0 ? -errno
+                                             : caller_write(call, call->values[0], &status, sizeof status);
+}
+
+long handle_statfs(struct call *call)
+{
+    return look_up(call, answer_statfs);
 }
 
 long handle_stat(struct call *call)

@@ -132,6 +132,15 @@ static int arrive_at(struct walk *walk, int file)
     return descriptor_locate(walk->call->guard, file, location->path);
 }
 
+static int redirect_text(struct location *location)
+{
+    const char *before = private_root(location->text);
+    int failure = place_redirect(location->text, sizeof location->text);
+    const char *after = private_root(location->text);
+    location->is_redirected |= after && after != before;
+    return failure;
+}
+
 /* Puts a link's text in place of the component that ends at `end`. */
 static int splice_link(struct walk *walk, const char *end, const char *text)
 {
@@ -145,7 +154,7 @@ static int splice_link(struct walk *walk, const char *end, const char *text)
     walk->rest = location->text;
     if (text[0] != '/')
         return WALK_ON;
-    int failure = place_redirect(location->text, sizeof location->text);
+    int failure = redirect_text(location);
     int root = failure ? failure : open_start(walk->call, AT_FDCWD, text);
     if (root < 0)
         return root;
@@ -320,11 +329,11 @@ static int walk_from(const struct call *call, int start, const char *path, enum 
         return start;
     location_release(location);
     location->directory = start;
-    location->through_proc = location->is_held = location->left_view = false;
+    location->through_proc = location->is_held = location->left_view = location->is_redirected = false;
     location->blank_link = NULL;
     location->named[0] = '\0';
     stpcpy(location->text, path);
-    int failure = place_redirect(location->text, sizeof location->text);
+    int failure = redirect_text(location);
     if (failure)
         return failure;
     struct walk walk = {.call = call,
@@ -359,7 +368,7 @@ int resolve_string(const struct call *call, int directory, const char *path, enu
     if (redirected < 0)
         return redirected;
     int failure = walk_from(call, open_start(call, directory, real), real, reach, kind, location);
-    location->is_redirected = redirected && private_root(real);
+    location->is_redirected |= redirected && private_root(real);
     return failure;
 }
 

@@ -13,7 +13,7 @@
 #include "guard/judge.h"
 #include "guard/names.h"
 #include "guard/own_sockets.h"
-#include "guard/shared_host/places.h"
+#include "guard/shared_host/covered.h"
 #include "guard/workers.h"
 
 #define PATH_OFFSET offsetof(struct sockaddr_un, sun_path)
@@ -45,7 +45,7 @@ static bool endpoint_path(const struct endpoint *endpoint, char path[SOCKET_PATH
     return path[0] != '\0';
 }
 
-/* `path` is a descriptor's, or a part of the address that it replaces. */
+/* The path must fit, as a descriptor's does, or a part of the address that it replaces. */
 static void endpoint_set_path(struct endpoint *endpoint, const char *path)
 {
     size_t length = strlen(path);
@@ -59,9 +59,10 @@ int socket_option(int socket, int name)
     return getsockopt(socket, SOL_SOCKET, name, &value, &(socklen_t){sizeof value}) < 0 ? -errno : value;
 }
 
-static long bind_path(const struct call *call, int socket, struct endpoint *endpoint, const char *path)
+static long bind_path(const struct call *call, int socket, struct endpoint *endpoint, char path[PATH_MAX])
 {
-    AUTO_CLOSE int start = open_start(call, AT_FDCWD, path);
+    int redirected = caller_path_redirect(call, AT_FDCWD, path);
+    AUTO_CLOSE int start = redirected < 0 ? redirected : open_start(call, AT_FDCWD, path);
     long failure = start < 0 ? start : caller_adopt_umask(call);
     if (failure)
         return failure;
@@ -86,12 +87,11 @@ static long bind_path(const struct call *call, int socket, struct endpoint *endp
         return -EADDRINUSE;
 
     /* A way through /proc leads elsewhere for the guard, and can change at any time. Nor does the
-     * kernel know where the guard has redirected a path. */
-    char real[PATH_MAX];
-    stpcpy(real, path);
-    bool by_name = location.through_proc || place_redirect(real, sizeof real) < 0 || strcmp(real, path) != 0;
-    if (by_name)
-        endpoint_set_path(endpoint, location.name);
+     * kernel know where the guard has redirected a link. */
+    bool by_name =
+        location.through_proc || location.is_redirected || strlen(path) > sizeof endpoint->local.sun_path;
+    if (by_name || redirected)
+        endpoint_set_path(endpoint, by_name ? location.name : path);
     if (fchdir(by_name ? location.directory : start) < 0)
         return -errno;
     long outcome = location_conclude(call, &location, &record,
@@ -114,7 +114,7 @@ static int fetch(const struct call *call, int *socket, struct endpoint *endpoint
 long endpoint_bind(const struct call *call, int socket, int domain, const struct endpoint *given)
 {
     struct endpoint endpoint = *given;
-    char path[SOCKET_PATH_SIZE];
+    char path[PATH_MAX];
     if (domain == AF_UNIX && endpoint_path(&endpoint, path))
         return bind_path(call, socket, &endpoint, path);
     return outcome_of(bind(socket, &endpoint.any, endpoint.length));

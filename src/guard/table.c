@@ -170,6 +170,7 @@ static const struct row shared_host_rows[] = {
     GUARD(setsockopt, HOST, handle_fast_open_option, "-v", .trap = IF_AMONG(2, TCP_FASTOPEN_CONNECT)),
     GUARD(listxattr, HOST, handle_listxattr, "pvv"),
     GUARD(llistxattr, HOST, handle_listxattr, "pvv", .flags = AT_SYMLINK_NOFOLLOW),
+    GUARD(statfs, HOST, handle_statfs, "pv"),
     GUARD(chdir, HOST, handle_chdir, "p"),
     GUARD(inotify_init1, HOST, handle_new_watcher, "f"),
 #ifdef SYS_inotify_init

@@ -245,12 +245,26 @@ def test_check_and_show_know_the_backend(box):
 def test_tmp_serves_by_its_usual_name(box):
     mount("hosts", "/tmp", "tmpfs", 0)
     box.write("/tmp/old", "#!/bin/sh\necho host\n", 0o755)
+    box.write("/tmp/echo", Path("/bin/echo").read_bytes(), 0o755)
     box.write("file", "text\n")
     script = """set -e; test ! -e /tmp/old; mkdir -p /tmp/a/b; cp -a file /tmp/a; cp -a /tmp/a/file /tmp/
         test -r /tmp/file; printf '#!/bin/sh' >/tmp/old; chmod +x /tmp/old; /tmp/old 2>&- || :
+        cp /bin/false /tmp/echo; ln -s /tmp/echo link; ./link host 2>&- || :; stat -f /tmp/a >/dev/null
         cd /tmp; echo more >>file; cat "${TMPDIR:-/tmp}/file" """
     assert succeed(box, script, ["--read", "/"]) == "text\nmore\n"
-    assert os.listdir("/tmp") == ["old"]
+    assert sorted(os.listdir("/tmp")) == ["echo", "old"]
+
+
+@on_both
+def test_a_socket_in_tmp_is_reached_by_the_name_that_it_reports(box):
+    mount("hosts", "/tmp", "tmpfs", 0)
+    box.link("link", "/tmp")
+    serves = "s = socket.socket(socket.AF_UNIX); s.bind({!r}); s.listen(); unix({})"
+    long = "/tmp/" + "x" * 100
+    all_succeed(box, [serves.format("/tmp/a", "s.getsockname()"), serves.format(long, repr(long)),
+                      serves.format("link/b", "'/tmp/b'"), "os.chdir('/tmp'); " + serves.format("c", "'/tmp/c'")],
+                setup=SOCKETS)
+    assert os.listdir("/tmp") == []
 
 
 @on_both
