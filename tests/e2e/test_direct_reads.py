@@ -1,5 +1,7 @@
 """Under the Landlock backend the guard lets opens for reading continue. A thread rewrites them meanwhile."""
+import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -50,3 +52,14 @@ def test_nor_is_what_a_scratch_directory_covers(box):
     covered = box.write(box.home / "shown/covered/file", "secret")
     rules = 'fs { allow_read ["~/shown"] scratch ["~/shown/covered"] }'
     assert race_to(box, covered, rules) == (True, False)
+
+
+def test_nor_where_a_chroot_hides_the_mount_that_holds_the_workspace(box):
+    root = box.mkdir(box.storage / "root")
+    for entry in *map(Path, "/usr /etc /proc /dev /bin /lib /lib64".split()), box.build:
+        if entry.exists():
+            mount(entry, box.mkdir(f"{root}{entry}"), flags=MS_BIND | MS_REC)
+    os.chroot(root)  # until the test leaves its namespaces
+    for directory in "/tmp", box.home:
+        box.mkdir(directory)
+    test_nor_is_what_only_a_second_name_of_the_workspace_shows(box, "second")

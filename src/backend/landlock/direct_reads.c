@@ -83,16 +83,19 @@ static bool shows_one_tree(struct arena *arena, const struct mounts *mounts, con
     return inner != NULL;
 }
 
-/* Every mount above the directory is tried, also one that another covers. */
+/* Every mount above the directory is tried, also one that another covers. In a chroot the one that holds
+ * it may not be listed, and then its second names cannot be told. */
 static bool is_exact(struct arena *arena, const struct mounts *mounts, const char *directory)
 {
+    bool is_listed = false;
     FOR_EACH(mount, mounts) {
         bool is_above = path_covers(mount->point, directory);
+        is_listed |= is_above;
         if (mount->shows_processes ? is_above || path_covers(directory, mount->point)
                                    : is_above && !shows_one_tree(arena, mounts, mount, directory))
             return false;
     }
-    return true;
+    return is_listed;
 }
 
 bool grants_are_exact(const struct view *view)
