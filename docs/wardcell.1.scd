@@ -373,7 +373,7 @@ is refused stops the run with status 125. These are the differences:
 :< *landlock*
 |  A path with no grant
 :  Does not exist
-:  Cannot be opened, listed or changed, also if it leads to a grant. _stat_, _readlink_ and the names of attributes still show. A directory on the *PATH* gets a stand-in
+:  Cannot be opened, listed or changed, also if it leads to a grant. A regular file looks missing, but directories, links and devices show, and so does any file to a _stat_ by a relative path. A directory on the *PATH* gets a stand-in
 |  Private directories, such as _/tmp_ and *HOME*, and the files that Wardcell provides
 :  Are at their usual paths
 :  Are elsewhere, and variables such as *TMPDIR* and *HOME* say where. The usual paths serve too, but not to execute a file, or to enter a directory that the host lacks. _realpath_ finds them only if the policy has a *cache*

@@ -20,6 +20,7 @@ struct found {
 };
 
 typedef long lookup_function(const struct call *call, const struct found *found);
+static lookup_function answer_readlink;
 
 /* Scripts test for a file before they open it, so a learned policy needs the files that were only looked at.
  */
@@ -35,8 +36,27 @@ static void record_lookup(const struct call *call)
     }
 }
 
+/* Without a view the kernel would show a file that an open then does not find, and Maven and git give up at
+ * that. */
+static bool is_hidden_file(const struct call *call, const struct location *location)
+{
+    struct stat status;
+    struct record read = judge(call, QUERY_READ, location->path);
+    return place_is_absent(call->guard, &read) && !is_forbidden(&read) && !location->through_proc &&
+           fstat(location->file, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+/* A relative path seldom leaves the grants, so it is spared the walk. */
+static bool may_be_hidden_file(const struct call *call, const char *path)
+{
+    struct stat status;
+    return call->guard->setup.scope.shares_host && path[0] == '/' && stat(path, &status) == 0 &&
+           S_ISREG(status.st_mode);
+}
+
 /* Returns whether the path may be one for the guard, after resolving it. */
-static bool resolve_if_notable(struct call *call, bool follows, struct location *location, int *failure)
+static bool resolve_if_notable(struct call *call, bool follows, bool hides, struct location *location,
+                               int *failure)
 {
     const struct guard_scope *scope = &call->guard->setup.scope;
     char path[PATH_MAX];
@@ -44,7 +64,8 @@ static bool resolve_if_notable(struct call *call, bool follows, struct location 
         caller_read_string(call, call->paths[0].address, path, sizeof path) <= 0)
         return false;
     bool is_redirected = caller_path_redirect(call, call->paths[0].directory, path) > 0;
-    if (!is_redirected && !may_reach_granted_name(path) && !blank_is_mentioned(path))
+    if (!is_redirected && !may_reach_granted_name(path) && !blank_is_mentioned(path) &&
+        !(hides && may_be_hidden_file(call, path)))
         return false;
     call->only_observed = true;
     *failure = resolve_string(call, call->paths[0].directory, path, follows ? REACH_FILE : REACH_LINK,
@@ -58,7 +79,7 @@ bool lookup_leaves_view(const struct call *call, bool follows)
     struct call trial = *call;
     LOCATION(location);
     int failure;
-    return resolve_if_notable(&trial, follows, &location, &failure) && location.left_view;
+    return resolve_if_notable(&trial, follows, false, &location, &failure) && location.left_view;
 }
 
 static long look_up(struct call *call, lookup_function *answer)
@@ -68,14 +89,15 @@ static long look_up(struct call *call, lookup_function *answer)
         record_lookup(call);
     LOCATION(location);
     int failure;
-    if (!resolve_if_notable(call, !(call->flags & AT_SYMLINK_NOFOLLOW), &location, &failure))
+    if (!resolve_if_notable(call, !(call->flags & AT_SYMLINK_NOFOLLOW), answer != answer_readlink, &location,
+                            &failure))
         return OUTCOME_CONTINUE;
     if (failure || location.file < 0)
         return !location.left_view ? OUTCOME_CONTINUE : failure ? failure : location.file;
     struct found found = {location.file, .substitute = blank_substitute(call, &location)};
     found.is_blank = found.substitute >= 0;
     if (!found.is_blank && !location.left_view)
-        return OUTCOME_CONTINUE;
+        return is_hidden_file(call, &location) ? -ENOENT : OUTCOME_CONTINUE;
     AUTO_CLOSE int listing = -1;
     struct stat status;
     if (location.is_held && fstat(location.file, &status) == 0 && S_ISDIR(status.st_mode)) {
@@ -173,7 +195,7 @@ long handle_statx(struct call *call)
     return look_up(call, answer_statx);
 }
 
-/* Without a view the kernel would promise what an open then refuses, and git for one gives up at that. */
+/* Without a view the kernel would promise what an open then refuses. */
 static long answer_as_view(const struct call *call)
 {
     LOCATION(location);
@@ -181,14 +203,13 @@ static long answer_as_view(const struct call *call)
     if (resolve_subject(call, call->flags & AT_SYMLINK_NOFOLLOW, QUERY_READ, &location) < 0 ||
         fstat(location.file, &status) < 0 || (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode)))
         return OUTCOME_CONTINUE;
-    struct record read = judge(call, QUERY_READ, location.path);
-    if (S_ISREG(status.st_mode) && place_is_absent(call->guard, &read) && !is_forbidden(&read))
+    if (is_hidden_file(call, &location))
         return -ENOENT;
-    bool writes = (call->values[0] & W_OK) && location.directory >= 0;
-    struct decision decision = writes ? judge(call, QUERY_WRITE, location.path).decision : read.decision;
-    return writes && decision.verdict == VERDICT_DENY && decision.reason != REASON_DENY_RULE
-               ? -EROFS
-               : OUTCOME_CONTINUE;
+    if (!(call->values[0] & W_OK) || location.directory < 0)
+        return OUTCOME_CONTINUE;
+    struct decision decision = judge(call, QUERY_WRITE, location.path).decision;
+    return decision.verdict == VERDICT_DENY && decision.reason != REASON_DENY_RULE ? -EROFS
+                                                                                   : OUTCOME_CONTINUE;
 }
 
 long handle_access(struct call *call)

@@ -407,3 +407,14 @@ def test_an_odd_tmpdir_serves(box, kind):
     env = {"TMPDIR": box.link(box.outside / "link", real) if kind == "link" else ""}
     succeed(box, 'set -e; cd "$(mktemp -d)"; test ! -e ../old; cp /bin/true .; "$PWD/true"', env=env)
     assert os.listdir(real) == ["old"]
+
+
+@on_both
+def test_a_file_that_cannot_be_opened_is_not_found_either(box):
+    """Programs test for their optional settings first, and fail if they then cannot read them."""
+    file = box.write(box.outside / "settings")
+    tests = f"""for path in {file} {box.link("link", file)} /dev/stdin; do
+        for test in -e -f -r; do test $test $path && printf y || printf n; done; echo; done"""
+    with open(box.write(box.outside / "input")) as stdin:
+        assert succeed(box, tests, stdin=stdin).split() == ["nnn", "nnn", "yyy"]
+        assert succeed(box, tests, ["--read", file], stdin=stdin).split() == ["yyy"] * 3

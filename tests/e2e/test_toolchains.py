@@ -189,6 +189,7 @@ def pom(content):
     return f"<project><modelVersion>4.0.0</modelVersion>{content}</project>"
 
 
+@pytest.mark.backend("namespaces", "landlock")
 def test_maven_and_java(box, mirror):
     box.write(mirror.root / "maven/com/example/company/1/company-1.pom",
               pom(f"{COMPANY}<packaging>pom</packaging>"))
