@@ -376,7 +376,10 @@ is refused stops the run with status 125. These are the differences:
 :  Cannot be opened, listed or changed, also if it leads to a grant. A regular file looks missing, but directories, links and devices show, and so does any file to a _stat_ by a relative path. A directory on the *PATH* gets a stand-in
 |  Private directories, such as _/tmp_ and *HOME*, and the files that Wardcell provides
 :  Are at their usual paths
-:  Are elsewhere, and variables such as *TMPDIR* and *HOME* say where. The usual paths serve too, but not to execute a file, or to enter a directory that the host lacks. _realpath_ finds them only if the policy has a *cache*
+:  Are elsewhere, and variables such as *TMPDIR* and *HOME* say where. The usual paths serve too if they are spelled plainly from _/_, but not to execute a file, or to enter a directory that the host lacks. _readlink_ and _realpath_ find them only if the policy has a *cache*
+|  A *cache*, and a grant in *HOME* or in a private directory
+:  Is a mount
+:  Is a symbolic link, so _find_ and _rm -r_ stop at it, and _.._ leads elsewhere
 |  Where *scratch* and *cache* may be
 :  Anywhere
 :  In the temporary directory, in the home directory, or where the variable that starts the rule leads. Refused elsewhere, and inside a workspace or a writable grant that does not cover *HOME*, unless that variable names the directory itself. A *scratch* in a *cache* serves one run at a time. The backends do not share caches
@@ -386,6 +389,9 @@ is refused stops the run with status 125. These are the differences:
 |  Limits on *processes* and *scratch*
 :  Enforced, with defaults
 :  Refused. In place of the defaults, the container's own limits apply
+|  A file of git's that is reviewed, such as the list of a rebase
+:  Keeps its inode while it is written
+:  Is written as a draft, which an editor may take for another file
 |  Another run's private directories
 :  Do not exist
 :  Lie in that run's temporary directory. A grant that shows the host's directory there shows them too
@@ -394,7 +400,7 @@ is refused stops the run with status 125. These are the differences:
 :  Their numbers show in _/proc_, and their sockets in _/proc/net_. The host's network interfaces show too. Root cannot write in _/proc_, even to its own entries
 |  A port that the command listens on
 :  In the sandbox's own network
-:  On a loopback address of the sandbox's own, which a program outside could look up and dial. Taken, if one outside listens there on all addresses
+:  On a loopback address of the sandbox's own, which a program outside could look up and dial, and which an accepted connection has as its own. Taken, if one outside listens there on all addresses
 |  UDP, and Unix datagram sockets
 :  Work inside
 :  Only as a _socketpair_. Names are looked up by TCP. musl cannot, and finds only the first 256 that the policy spells out

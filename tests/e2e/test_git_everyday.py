@@ -127,6 +127,7 @@ for line in (b"exec echo one >>ran", b"exec echo two >>ran"):
 """
 
 
+@pytest.mark.differs("A file of git's")
 def test_an_editor_that_saves_in_place(box):
     box.repository()
     box.write("edit.py", LIKE_VIM)
