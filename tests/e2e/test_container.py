@@ -418,3 +418,10 @@ def test_a_file_that_cannot_be_opened_is_not_found_either(box):
     with open(box.write(box.outside / "input")) as stdin:
         assert succeed(box, tests, stdin=stdin).split() == ["nnn", "nnn", "yyy"]
         assert succeed(box, tests, ["--read", file], stdin=stdin).split() == ["yyy"] * 3
+
+
+@on_both
+def test_a_denied_file_is_blamed_only_if_it_exists(box):
+    assert "denial" not in box.sh("cat ~/.npmrc").stderr
+    box.write(box.home / ".npmrc")
+    assert "denial" in box.sh("cat ~/.npmrc").stderr
