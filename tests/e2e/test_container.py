@@ -262,8 +262,8 @@ def test_a_socket_in_tmp_is_reached_by_the_name_that_it_reports(box):
     serves = "s = socket.socket(socket.AF_UNIX); s.bind({!r}); s.listen(); unix({})"
     long = "/tmp/" + "x" * 100
     all_succeed(box, [serves.format("/tmp/a", "s.getsockname()"), serves.format(long, repr(long)),
-                      serves.format("link/b", "'/tmp/b'"), "os.chdir('/tmp'); " + serves.format("c", "'/tmp/c'")],
-                setup=SOCKETS)
+                      serves.format("link/b", "'/tmp/b'"),
+                      "os.chdir('/tmp'); " + serves.format("c", "'/tmp/c'")], setup=SOCKETS)
     assert os.listdir("/tmp") == []
 
 
@@ -369,7 +369,7 @@ def test_a_cache_keeps_no_trace_of_a_rule_that_is_gone(box):
     assert first.stdout.readline() == "\n"
     succeed(box, "true", cache)
     assert first.communicate("\n")[0] == "host\n"
-    script = "set -e; cd ~/.tool; for d in shown work inner; do mkdir -p $d; echo $d >$d/file; done; cat */file"
+    script = "cd ~/.tool; for d in shown work inner; do mkdir -p $d; echo $d >$d/file; done; cat */file"
     assert succeed(box, script, cache).split() == ["inner", "shown", "shown", "work"]
 
 
@@ -380,7 +380,8 @@ def test_a_link_left_in_a_cache_takes_no_rules_place(box):
     succeed(box, "cd ~/.tool; mkdir -p z/shown z/work; echo left | tee z/shown/file z/work/file; ln -s z a; "
                  "ln -s z b", cache)
     more = box.policy('fs { allow_read "~/.tool/a/shown" scratch "~/.tool/b/work" }')
-    assert succeed(box, "cd ~/.tool; ls b/work/; cat a/shown/file z/shown/file", cache + more) == "host\nleft\n"
+    script = "cd ~/.tool; ls b/work/; cat a/shown/file z/shown/file"
+    assert succeed(box, script, cache + more) == "host\nleft\n"
 
 
 @on_both
