@@ -106,7 +106,8 @@ interpreter. No rule is proposed that a ceiling would cut.
 
 A file outside every grant just looks absent, so the summary knows of it only if
 an argument names it, or with *--log*. With no network rule, it names hosts only
-with *--log*. A run that can write none of the host's files may have no
+with *--log*. It leaves out reads of a denied file that does not exist.
+A run that can write none of the host's files may have no
 supervisor of its system calls, and then misses refused writes and namespaces.
 
 After a success the summary has at most three entries, for refused writes,

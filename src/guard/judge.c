@@ -132,11 +132,7 @@ long conclude(const struct call *call, const struct record *record, long outcome
 
 void report_absence(const struct call *call, const struct record *record, const char *directory)
 {
-    const struct guard_setup *setup = &call->guard->setup;
-    /* Without a view the guard can tell that a read would have found nothing outside either. */
-    if (!absence_matters(call, record) ||
-        (!setup->walls.has_view && setup->level == RECORD_DENIALS && record->kind == QUERY_READ &&
-         access(POLICY_PATH(record->target), F_OK) < 0 && errno == ENOENT))
+    if (!absence_matters(call, record))
         return;
     struct decision parent = judge(call, QUERY_READ, directory).decision;
     if (parent.verdict == VERDICT_DENY || parent.reason == REASON_PRIVATE)

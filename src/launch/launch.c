@@ -9,6 +9,7 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
+#include "base/path.h"
 #include "kernel/channel.h"
 #include "launch/backend_choice.h"
 #include "launch/diagnose.h"
@@ -233,6 +234,23 @@ static enum status take_report(struct launcher *launcher, struct error *error)
     return STATUS_OK;
 }
 
+static bool host_lacks(const char *path)
+{
+    return access(path, F_OK) < 0 && (errno == ENOENT || errno == ENOTDIR);
+}
+
+/* Whether a deny has stopped only a read that would have found nothing anyway. A log has those too. */
+static bool is_harmless_deny(const struct plan *plan, const struct record *record)
+{
+    if (record->kind != QUERY_READ || record->decision.reason != REASON_DENY_RULE ||
+        plan->options->level != RECORD_DENIALS)
+        return false;
+    FOR_EACH(step, &plan->files.view)
+        if (step->kind == STEP_CACHE && path_covers(step->path, record->target))
+            return false;
+    return host_lacks(record->target);
+}
+
 /* Whether a read or a connect needs no rule at all: Wardcell provides the file, or the host lacks it too.
  * Programs look for many files that nobody has. */
 static bool is_beside_the_policy(const struct plan *plan, const struct record *record)
@@ -247,8 +265,7 @@ static bool is_beside_the_policy(const struct plan *plan, const struct record *r
     FOR_EACH(step, &plan->files.view)
         if (step->replaces && strcmp(step->path, record->target) == 0)
             return true;
-    return record->decision.verdict == VERDICT_DENY && access(record->target, F_OK) < 0 &&
-           (errno == ENOENT || errno == ENOTDIR);
+    return record->decision.verdict == VERDICT_DENY && host_lacks(record->target);
 }
 
 static const struct sandbox *current_sandbox(const struct launcher *launcher)
@@ -285,8 +302,10 @@ static enum status take_records(struct launcher *launcher, size_t most, struct e
         TRY(record_decode(sandbox, message, (size_t)length, &record, error));
         if (is_beside_the_policy(&launcher->plan, &record))
             continue;
+        /* The command reads the journal, and must not learn from it which denied files exist. */
         TRY(journal_add(&launcher->journal, sandbox, &record, error));
-        TRY(observer->record(observer->state, &record, error));
+        if (!is_harmless_deny(&launcher->plan, &record))
+            TRY(observer->record(observer->state, &record, error));
     }
     return STATUS_OK;
 }

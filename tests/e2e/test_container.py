@@ -423,6 +423,9 @@ def test_a_file_that_cannot_be_opened_is_not_found_either(box):
 
 @on_both
 def test_a_denied_file_is_blamed_only_if_it_exists(box):
-    assert "denial" not in box.sh("cat ~/.npmrc").stderr
+    script = "cat ~/.npmrc; until grep npmrc /dev/wardcell/denials; do sleep 0.01; done; false"
+    absent = box.sh(script, "-f", "no-dotenv")
     box.write(box.home / ".npmrc")
-    assert "denial" in box.sh("cat ~/.npmrc").stderr
+    present = box.sh(script, "-f", "no-dotenv")
+    assert "denial" not in absent.stderr and "denial" in present.stderr
+    assert absent.stdout == present.stdout
