@@ -1,5 +1,6 @@
 #!/usr/bin/env python3
-"""Times `wardcell diff` on generated policies: bench/diff.py [WARDCELL [RULES]]. Prints CPU seconds."""
+"""Times `wardcell diff` on generated policies: bench/diff.py [RULES]. Prints CPU seconds."""
+import os
 import random
 import resource
 import subprocess
@@ -8,6 +9,7 @@ import tempfile
 from pathlib import Path
 from typing import Callable
 
+BUILD = Path(os.environ.get("WARDCELL_BUILD", Path(__file__).parent.parent / "build")).resolve()
 Maker = Callable[[random.Random], str]
 
 
@@ -37,12 +39,12 @@ KINDS = {"files": FILES, "hosts": HOSTS, "requests": REQUESTS, "variables": VARI
          "mixed": FILES + HOSTS + REQUESTS + VARIABLES}
 
 
-def cpu_seconds(wardcell: str, old: list[str], new: list[str]) -> str:
+def cpu_seconds(old: list[str], new: list[str]) -> str:
     with tempfile.TemporaryDirectory() as directory:
         for name, rules in (("old.sbx", old), ("new.sbx", new)):
             Path(directory, name).write_text('fragment "bench" {\n' + "\n".join(rules) + "\n}\n")
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        result = subprocess.run([wardcell, "diff", "old.sbx", "new.sbx"], cwd=directory, text=True,
+        result = subprocess.run([BUILD / "wardcell", "diff", "old.sbx", "new.sbx"], cwd=directory, text=True,
                                 capture_output=True)
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
     if result.returncode not in (0, 1):
@@ -52,15 +54,14 @@ def cpu_seconds(wardcell: str, old: list[str], new: list[str]) -> str:
 
 
 def main() -> None:
-    wardcell = str(Path(sys.argv[1] if len(sys.argv) > 1 else "build/wardcell").resolve())
-    count = int(sys.argv[2]) if len(sys.argv) > 2 else 1000
+    count = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
     print(f"| {count} rules | Reordered | A tenth replaced | All replaced |\n|---|--:|--:|--:|")
     for name, templates in KINDS.items():
         generator = random.Random(1)
         make = filled(*templates)
         old, other = ([make(generator) for _ in range(count)] for _ in range(2))
         versions = [generator.sample(old, count), other[:count // 10] + old[count // 10:], other]
-        print(f"| {name} | " + " | ".join(cpu_seconds(wardcell, old, new) for new in versions) + " |")
+        print(f"| {name} | " + " | ".join(cpu_seconds(old, new) for new in versions) + " |")
 
 
 if __name__ == "__main__":
