@@ -46,11 +46,22 @@ int open_directly(int directory, const char *path, int flags)
     return (int)outcome_of(open_without_links(directory, path, flags, 0));
 }
 
+/* Passes on a descriptor from which a walk can go on, and closes any other. */
+static int only_directory(int file)
+{
+    struct stat status;
+    if (file < 0 || (fstat(file, &status) == 0 && S_ISDIR(status.st_mode)))
+        return file;
+    close(file);
+    return -ENOTDIR;
+}
+
 int open_start(const struct call *call, int directory, const char *path)
 {
     if (path[0] == '/')
         return (int)outcome_of(fcntl(call->guard->root, F_DUPFD_CLOEXEC, 0));
-    return caller_open_place(call, directory);
+    int start = caller_open_place(call, directory);
+    return directory == AT_FDCWD ? start : only_directory(start);
 }
 
 static void enter(struct walk *walk, int directory, char *rest)
@@ -181,17 +192,14 @@ static int open_magic_link(const struct walk *walk, enum proc_owner owner, const
 static int jump(struct walk *walk, enum proc_owner owner, const char *name, char *end)
 {
     int file = open_magic_link(walk, owner, name);
+    if (*end)
+        file = only_directory(file);
     if (file < 0)
         return file;
-    if (end[strspn(end, "/")]) {
-        enter(walk, file, end);
-        return WALK_ON;
-    }
-    int failure = arrive_at(walk, file);
-    struct stat status;
-    if (!failure && *end && (fstat(file, &status) < 0 || !S_ISDIR(status.st_mode)))
-        return -ENOTDIR;
-    return failure;
+    if (!end[strspn(end, "/")])
+        return arrive_at(walk, file);
+    enter(walk, file, end);
+    return WALK_ON;
 }
 
 /* `failure` is why the component could not be opened, and stands if it is no link after all. */

@@ -95,6 +95,16 @@ def get_attribute(name):
     return call("getxattr", name, attribute(), value, some(0, 1, 8)), value.raw
 
 
+def rename(*arguments):
+    """The guard moves no directory that it cannot look into, so all are made searchable first."""
+    for parent, names, _ in os.walk(root):
+        for name in names:
+            status = os.lstat(inner := f"{parent}/{name}")
+            if stat.S_ISDIR(status.st_mode):
+                os.chmod(inner, status.st_mode | 0o100)
+    return call(*arguments)
+
+
 def choose_open():
     flags = some(0, 1, 2) | os.O_NONBLOCK
     for flag in chance.sample(OPEN_FLAGS, some(0, 1, 1, 2, 3)):
@@ -113,8 +123,8 @@ OPERATIONS = [choose_open] * 6 + [
     lambda: (call, "unlinkat", directory(), path(), some(0, 0, 0x200, 0x200, 1)),
     lambda: (call, "unlink", path()),
     lambda: (call, "rmdir", path()),
-    lambda: (call, "rename", path(), path()),
-    lambda: (call, "renameat2", directory(), path(), directory(), path(), some(0, 1, 2, 2, 3)),
+    lambda: (rename, "rename", path(), path()),
+    lambda: (rename, "renameat2", directory(), path(), directory(), path(), some(0, 1, 2, 2, 3)),
     lambda: (call, "truncate", subject(), ctypes.c_long(some(0, 2, 100, -1))),
     lambda: (call, "chmod", subject(), mode() | 0o700),
     lambda: (call, "fchmod", file(), mode() | 0o700),

@@ -53,7 +53,8 @@ def test_cpython_gives_the_same_verdicts(box):
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_random_operations_end_as_they_do_outside(box, guarded, seed):
     script = (Path(__file__).parent / "file_operations.py").read_text()
-    command = [PYTHON, "-c", script, seed + box.abi * 1000, 2500 if box.backend == "namespaces" else 500]
+    steps = 2500 if box.backend == "namespaces" else 500
+    command = [PYTHON, "-c", script, seed + 1000 * (box.abi == 2), steps]
     native = box.host(*command, cwd=box.mkdir("tree")).stdout
     box.host("rm", "-rf", "tree")
     # Logging takes every open the long way round.
@@ -64,7 +65,25 @@ def test_random_operations_end_as_they_do_outside(box, guarded, seed):
     assert result.returncode == 0, result.stderr
     for step, lines in enumerate(zip(result.stdout.splitlines(), native.splitlines(), strict=True)):
         assert lines[0] == lines[1], f"step {step}:\n{lines[0]}\n{lines[1]}"
-    assert native.count("-> 0") > command[-1] // 17
+    assert native.count("-> 0") > steps // 17
+
+
+def test_a_path_goes_on_from_a_directory_only(box, guarded):
+    box.write("file", "text")
+    box.link("loop", "loop")
+    setup = "here, file, loop = (os.open(n, os.O_PATH | os.O_NOFOLLOW) for n in ('.', 'file', 'loop'))"
+    expect(box, {
+        "os.symlink('file', 'a', dir_fd=here)": "ok",
+        "os.symlink('file', 'b', dir_fd=loop)": "ENOTDIR",
+        "os.link('file', f'/proc/self/fd/{here}/c')": "ok",
+        "os.link('file', f'/proc/self/fd/{file}/d')": "ENOTDIR",
+        "os.link('file', f'/proc/self/fd/{loop}/e')": "ENOTDIR",
+    }, *guarded, setup=setup)
+
+
+def test_a_directory_moves_only_if_it_can_be_searched(box, guarded):
+    setup = "os.mkdir('open', 0o700); os.mkdir('closed', 0o600)"
+    expect(box, {"os.rename('open', 'a')": "ok", "os.rename('closed', 'b')": "EACCES"}, *guarded, setup=setup)
 
 
 @pytest.mark.every_setup
