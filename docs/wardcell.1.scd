@@ -374,7 +374,7 @@ is refused stops the run with status 125. These are the differences:
 :< *landlock*
 |  A path with no grant
 :  Does not exist
-:  Cannot be opened, listed or changed, also if it leads to a grant. A regular file looks missing, but directories, links and devices show, and so does any file to a _stat_ by a relative path. A directory on the *PATH* gets a stand-in
+:  Cannot be opened, listed or changed, also if it holds a grant. A link may still be followed to a file that has a grant. A regular file looks missing, but directories, links and devices show, and so does any file to a _stat_ by a relative path. A directory on the *PATH* gets a stand-in
 |  Private directories, such as _/tmp_ and *HOME*, and the files that Wardcell provides
 :  Are at their usual paths
 :  Are elsewhere, and variables such as *TMPDIR* and *HOME* say where. The usual paths serve too if they are spelled plainly from _/_, but not to execute a file, or to enter a directory that the host lacks. _readlink_ and _realpath_ find them only if the policy has a *cache*

@@ -22,7 +22,8 @@ enum {
 struct linked_path {
     struct bound_path bound;
     struct walk_result walked;
-    size_t place; /* SIZE_MAX for an anchor */
+    size_t place;   /* SIZE_MAX for an anchor */
+    bool is_needed; /* the command reaches a grant through these links */
 };
 
 struct search {
@@ -176,7 +177,7 @@ static bool is_in_writable_tree(const struct search *search, const char *link)
     return granting == sandbox_constraint_count(search->sandbox);
 }
 
-static enum status admit_links(struct search *search, const struct linked_path *linked, struct error *error)
+static enum status admit_links(struct search *search, struct linked_path *linked, struct error *error)
 {
     struct place *place = linked->place == SIZE_MAX ? NULL : &search->located->places.items[linked->place];
     bool grants = rule_field(linked->bound.rule->source.kind)->effect == EFFECT_GRANT;
@@ -195,14 +196,25 @@ static enum status admit_links(struct search *search, const struct linked_path *
             place->refused_link = link->path;
         return STATUS_OK;
     }
-    FOR_EACH(link, &linked->walked.links) {
-        struct followed_link followed = {link->path, link->text};
-        if ((place ? place->rule->constraint == 0 && !rule_makes_copy(place->rule)
-                   : grants_names(&linked->bound)) &&
-            !LIST_APPEND(search->arena, &search->located->links, followed))
-            return error_no_memory(error);
-    }
+    linked->is_needed =
+        place ? place->rule->constraint == 0 && !rule_makes_copy(place->rule) : grants_names(&linked->bound);
     return keep(search, &linked->bound, linked->walked.real, error);
+}
+
+/* The sandbox has the links on the way to its grants. It also has one that a pattern grants by name, like any
+ * link in a granted directory. That grants nothing more: the link leads only to what shows anyway. */
+static enum status list_links(struct search *search, struct error *error)
+{
+    struct located *located = search->located;
+    FOR_EACH(linked, &search->linked_paths)
+        FOR_EACH(link, &linked->walked.links) {
+            struct shown_link shown = {link->path, link->text};
+            if ((linked->is_needed ||
+                 decide_path(located->context, QUERY_READ, link->path).reason == REASON_GRANTED) &&
+                !LIST_APPEND(search->arena, &located->links, shown))
+                return error_no_memory(error);
+        }
+    return STATUS_OK;
 }
 
 static bool is_built_in(const struct rule *rule)
@@ -310,7 +322,8 @@ enum status locate_paths(const struct sandbox *sandbox, const struct path_runtim
         TRY(admit_links(&search, linked, error));
     drop_overruled_scratch(&search);
     drop_protections_of_copies(&search);
-    return path_context_new(sandbox, runtime, &search.real, &located->context, error);
+    TRY(path_context_new(sandbox, runtime, &search.real, &located->context, error));
+    return list_links(&search, error);
 }
 
 void located_release(struct located *located)

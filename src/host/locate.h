@@ -15,8 +15,8 @@ struct place {
     const char *refused_link; /* a link on the way that was not followed, so that nothing is granted */
 };
 
-/* A link that was followed, and that the sandbox must therefore have too. */
-struct followed_link {
+/* A link of the host's that the sandbox must have too. */
+struct shown_link {
     const char *path;
     const char *text;
 };
@@ -28,7 +28,7 @@ struct located {
         LIST_OF(struct place);
     } places;
     struct {
-        LIST_OF(struct followed_link);
+        LIST_OF(struct shown_link);
     } links;
     struct strings denied_directories; /* that literal denies name, and that exist */
 };

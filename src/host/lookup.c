@@ -34,14 +34,15 @@ static bool is_in_stand_in(const struct located *located, const struct strings *
     return false;
 }
 
-/* Whether a grant that exists, or that the launch creates, covers `path`. */
+/* Whether `path` lies in a granted place that exists, or that the launch creates. A ceiling may be what names
+ * that place. */
 static bool has_existing_grant(const struct located *located, enum query_kind kind, const char *path)
 {
     FOR_EACH(place, &located->places) {
         enum rule_kind grant = place->rule->source.kind;
-        if (place->rule->constraint == 0 && !place->refused_link && path_covers(place->real, path) &&
-            (grant == RULE_ALLOW_WRITE || (grant == RULE_ALLOW_READ && kind == QUERY_READ)) &&
-            (place->type != 0 || place_is_created(place)))
+        if ((grant == RULE_ALLOW_WRITE || grant == RULE_ALLOW_READ) && !place->refused_link &&
+            path_covers(place->real, path) && (place->type != 0 || place_is_created(place)) &&
+            decide_path(located->context, kind, place->real).reason == REASON_GRANTED)
             return true;
     }
     /* A pattern for names also grants those that are still to come. */
