@@ -32,7 +32,7 @@ LAUNCHERS: dict[str, list[str]] = {
     "default": [*RUN, "--"],
     "**/.env": [*RUN, "-f", "./deny.sbx", "--"],
     "landlock": [*RUN, "--backend", "landlock", "--"],
-    "staged": [*RUN, "--stage", "--"],
+    "staged": [*RUN, "-q", "--stage", "--"],
     "relay, changes": [f"{BUILD}/bench/relay", "changes"],
     "relay, reads": [f"{BUILD}/bench/relay", "reads"],
 }
