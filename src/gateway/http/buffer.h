@@ -28,5 +28,5 @@ bool buffer_move(struct buffer *to, struct buffer *from, size_t length) MUST_USE
 void buffer_consume(struct buffer *buffer, size_t length);
 void buffer_release(struct buffer *buffer);
 
-/* The memory that all buffers hold. */
+/* The memory that all queues hold. Up to 1 MiB more is kept spare. */
 size_t buffers_total(void);
