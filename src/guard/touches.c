@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "guard/name_grants.h"
 #include "kernel/open.h"
 #include "protocol/stage_touch.h"
 #include "repository/classify.h"
@@ -27,9 +28,13 @@ void note_touch(const struct guard *guard, const char *path)
 {
     if (!guard->setup.scope.staged)
         return;
+    /* Under a granted name, the view has at most a likeness of the user's file. */
+    const struct name_grant *grant = name_grant_find(path);
+    int start = grant ? grant->held->real : AT_FDCWD;
+    const char *rest = grant ? path + strlen(grant->directory) + 1 : path;
     /* A path with a link on the way is judged again under its real name. */
     struct stat status = {0};
-    AUTO_CLOSE int file = open_without_links(AT_FDCWD, path, O_PATH | O_NOFOLLOW, 0);
+    AUTO_CLOSE int file = open_without_links(start, rest, O_PATH | O_NOFOLLOW, 0);
     if (file < 0 ? errno != ENOENT && errno != ENOTDIR : fstat(file, &status) < 0)
         return;
     struct git_file git = {0};

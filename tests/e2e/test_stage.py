@@ -35,6 +35,17 @@ def test_changes_stay_in_the_stage_until_applied(box):
     assert changes(box) == [] and not stage_directory(box).exists()
 
 
+def test_a_granted_name_conflicts_only_if_the_host_changed_it(box):
+    box.write("folder/name-file", "text")
+    for name, target in [("link", "name-file"), ("dangling", "absent"), ("changed", "name-file")]:
+        box.link(f"folder/name-{name}", target)
+    policy = box.policy('fs { allow_write "$WORKSPACE/folder/name-*" }')
+    box.sh("cd folder && rm name-link name-dangling name-changed name-file", "--stage", "-p", "none", *policy)
+    box.host("ln", "-sfn", "elsewhere", "folder/name-changed")
+    lines = box.wardcell("changes").stdout.splitlines()
+    assert len(lines) == 4 and ["conflict" in line for line in lines] == [True, False, False, False], lines
+
+
 def test_discard_drops_whatever_the_command_left(box):
     box.write("file", "mine")
     before = snapshot(box)
