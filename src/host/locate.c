@@ -201,8 +201,8 @@ static enum status admit_links(struct search *search, struct linked_path *linked
     return keep(search, &linked->bound, linked->walked.real, error);
 }
 
-/* The sandbox has the links on the way to its grants. It also has one that a pattern grants by name, like any
- * link in a granted directory. That grants nothing more: the link leads only to what shows anyway. */
+/* The sandbox has the links on the way to its grants. It also has one that a pattern grants by name, if
+ * its target exists. That grants nothing more: the link leads only to what shows anyway. */
 static enum status list_links(struct search *search, struct error *error)
 {
     struct located *located = search->located;

@@ -123,6 +123,28 @@ def test_a_cache_lasts_for_one_workspace(box):
     assert (box.home / "store/file").read_text() == "host\n"
 
 
+@pytest.mark.parametrize("kind", ["cache", "scratch"])
+def test_a_grant_in_a_private_directory_follows_what_the_host_has_there(box, kind):
+    for name in ("first", "second"):
+        box.write(box.outside / name, name)
+    policy = box.policy(f'fs {{ {kind} "~/store" allow_read ["~/store/item", "{box.outside}"] }}')
+    box.mkdir(box.home / "store")
+    for change, expected in [
+        (f"ln -s {box.outside}/first item", "first"),
+        (f"ln -s {box.outside}/second item", "second"),
+        ("mkdir item; printf inner >item/file", "inner"),
+        ("printf plain >item", "plain"),
+        (f"ln -s {box.outside}/first item", "first"),
+        (f"ln -sr {box.outside}/second item", "second"),
+        ("printf again >item", "again"),
+        ("mkdir item; printf last >item/file", "last"),
+        (f"ln -s {box.outside}/second item", "second"),
+    ]:
+        box.host("sh", "-ec", f"rm -rf item; {change}", cwd=box.home / "store")
+        result = box.sh("cat ~/store/item ~/store/item/file", *policy)
+        assert result.stdout == expected, (change, result.stderr)
+
+
 def test_the_whole_file_system_can_be_granted(box):
     box.write(box.outside / "file", "public\n")
     box.write(box.home / ".ssh/id_ed25519", "secret\n")

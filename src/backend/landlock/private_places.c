@@ -138,6 +138,17 @@ static enum status write_files(struct builder *builder, struct error *error)
     return STATUS_OK;
 }
 
+/* The guard would take a link's own name back to the holder, so its entry names where it leads. */
+static const char *target_of(struct arena *arena, const struct step *link)
+{
+    if (link->source[0] == '/')
+        return link->source;
+    char *target = arena_format(arena, "%s/../%s", link->path, link->source);
+    if (target)
+        path_normalise(target);
+    return target;
+}
+
 /* In a cache, the link for a provided file has that file's name, from which the guard leads to its source. */
 static enum status add_entry(const struct builder *builder, const struct step *step, struct error *error)
 {
@@ -148,7 +159,11 @@ static enum status add_entry(const struct builder *builder, const struct step *s
         if (strcmp(link->written, step->path) == 0)
             return STATUS_OK;
     bool is_in_cache = holder->kind == STEP_CACHE;
-    return entry_make_link(holder, step->path, step->replaces && !is_in_cache ? step->source : step->path,
+    const char *target = step->replaces && !is_in_cache ? step->source : step->path;
+    if (step->kind == STEP_LINK && step_is_private(holder) &&
+        !(target = target_of(builder->plan->arena, step)))
+        return error_no_memory(error);
+    return entry_make_link(holder, step->path, target,
                            is_in_cache && !leads_to_private(builder->plan->view, step->path), error);
 }
 

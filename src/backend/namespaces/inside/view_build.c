@@ -72,13 +72,36 @@ static const char *enter_parent(struct builder *builder, const char *path)
     return builder->parent < 0 ? NULL : slash + 1;
 }
 
+static int create_entry(int parent, const char *name, const struct step *step)
+{
+    return step->kind == STEP_LINK ? symlinkat(step->source, parent, name)
+           : step->is_directory    ? mkdirat(parent, name, 0755)
+                                   : mknodat(parent, name, S_IFREG | 0444, 0);
+}
+
+/* A cache keeps the entries of earlier runs, and the host may have something else there by now. One that no
+ * longer fits is removed, unless it has content. */
+static bool remove_outdated(int parent, const char *name, const struct step *step)
+{
+    struct stat status;
+    char text[PATH_MAX] = "";
+    bool is_link = step->kind == STEP_LINK;
+    if (readlinkat(parent, name, text, sizeof text - 1) > 0)
+        return (!is_link || strcmp(text, step->source) != 0) && unlinkat(parent, name, 0) == 0;
+    if (fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+        return false;
+    if (S_ISDIR(status.st_mode))
+        return (is_link || !step->is_directory) && unlinkat(parent, name, AT_REMOVEDIR) == 0;
+    return (is_link || step->is_directory) && status.st_size == 0 && unlinkat(parent, name, 0) == 0;
+}
+
 static bool make_entry(int parent, const char *name, const struct step *step)
 {
-    int result = step->kind == STEP_LINK ? symlinkat(step->source, parent, name)
-                 : step->is_directory    ? mkdirat(parent, name, 0755)
-                                         : mknodat(parent, name, S_IFREG | 0444, 0);
-    /* A cache keeps the entries of an earlier run. */
-    return result == 0 || errno == EEXIST;
+    int result = create_entry(parent, name, step);
+    if (result < 0 && errno == EEXIST)
+        return !remove_outdated(parent, name, step) || create_entry(parent, name, step) == 0 ||
+               errno == EEXIST;
+    return result == 0;
 }
 
 static bool take_step(struct builder *builder, const struct step *step)
