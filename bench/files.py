@@ -119,7 +119,8 @@ def main(arguments: list[str] | None = None) -> None:
         print(f"{'':10}", *(f"{name:>18}" for name in LAUNCHERS), sep="  ")
         times = {job: compare(workspace, job, options.rounds) for job in options.job or JOBS}
         if "compile" in times and "compile -j" in times:
-            gains = [ratio(times["compile"][name], values) for name, values in times["compile -j"].items()]
+            gains = [statistics.median(times["compile"][name]) / statistics.median(values)
+                     for name, values in times["compile -j"].items()]
             print("gain of -j", *(f"{gain:17.2f}x" for gain in gains), sep="  ")
 
 
