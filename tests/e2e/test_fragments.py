@@ -78,9 +78,10 @@ def test_a_link_left_in_pnpms_store_does_not_redirect_its_grant(box):
 
     # The link is planted before the user installs the pnpm that uses the next layout.
     succeed(box, f"ln -s {box.outside} {store}/v12", options=["-f", "node"])
-    later = box.write(store / "v12/links/@/pnpm/12/pnpm")
+    later = box.write(store / "v12/links/@/pnpm/12/pnpm", "installed")
     result = box.sh(f"cat {later} {box.outside}/links/@/pnpm/12/pnpm", "-f", "node")
-    assert (result.returncode, result.stdout) == (125, "")
+    assert (result.returncode, result.stdout) == (1, "installed")
+    assert (box.outside / "links/@/pnpm/12/pnpm").read_text() == SECRET
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
