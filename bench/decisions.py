@@ -1,11 +1,11 @@
 """Builds and runs decisions.c against the static library."""
-import os
 import subprocess
 import tempfile
 from pathlib import Path
 
+from launch import BUILD
+
 SOURCE = Path(__file__).resolve().parents[1]
-BUILD = Path(os.environ.get("WARDCELL_BUILD", SOURCE / "build"))
 
 with tempfile.TemporaryDirectory() as directory:
     program = Path(directory) / "decisions"

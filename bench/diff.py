@@ -1,6 +1,5 @@
 #!/usr/bin/env python3
 """Times `wardcell diff` on generated policies: bench/diff.py [RULES]. Prints CPU seconds."""
-import os
 import random
 import resource
 import subprocess
@@ -9,7 +8,8 @@ import tempfile
 from pathlib import Path
 from typing import Callable
 
-BUILD = Path(os.environ.get("WARDCELL_BUILD", Path(__file__).parent.parent / "build")).resolve()
+from launch import WARDCELL
+
 Maker = Callable[[random.Random], str]
 
 
@@ -44,7 +44,7 @@ def cpu_seconds(old: list[str], new: list[str]) -> str:
         for name, rules in (("old.sbx", old), ("new.sbx", new)):
             Path(directory, name).write_text('fragment "bench" {\n' + "\n".join(rules) + "\n}\n")
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        result = subprocess.run([BUILD / "wardcell", "diff", "old.sbx", "new.sbx"], cwd=directory, text=True,
+        result = subprocess.run([WARDCELL, "diff", "old.sbx", "new.sbx"], cwd=directory, text=True,
                                 capture_output=True)
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
     if result.returncode not in (0, 1):

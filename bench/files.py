@@ -13,8 +13,9 @@ import tempfile
 import time
 from pathlib import Path
 
+from launch import BUILD
+
 SOURCE = Path(__file__).resolve().parents[1]
-BUILD = Path(os.environ.get("WARDCELL_BUILD", SOURCE / "build")).resolve()
 FILE_COUNT = 8000
 PACKAGE_COUNT, PACKAGE_FILES = 300, 28
 JOBS = {

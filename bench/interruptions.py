@@ -1,11 +1,10 @@
 """How often a signal makes a guarded call fail with EINTR. Arguments name other builds to compare."""
-import os
 import subprocess
 import sys
 import tempfile
-from pathlib import Path
 
-BUILD = Path(os.environ.get("WARDCELL_BUILD", Path(__file__).parent.parent / "build")).resolve()
+from launch import WARDCELL
+
 CALLS = 20000
 CHILDREN = 500
 PROBE = f"""
@@ -45,7 +44,7 @@ def main() -> None:
     print(f"and in a loop of chmod calls while {CHILDREN} children end")
     choices: list[list[str]] = [[], ["--log", "/dev/null"]]
     for options in choices:
-        for wardcell in [str(BUILD / "wardcell"), *sys.argv[1:]]:
+        for wardcell in [WARDCELL, *sys.argv[1:]]:
             with tempfile.TemporaryDirectory() as workspace:
                 command = [wardcell, "run", "-q", *options, "--", "/usr/bin/python3", "-c", PROBE]
                 counts = subprocess.check_output(command, cwd=workspace, text=True)

@@ -1,11 +1,11 @@
 """The guard's memory while a command creates and renames ever more files in its workspace."""
-import os
 import re
 import subprocess
 import tempfile
 from pathlib import Path
 
-BUILD = Path(os.environ.get("WARDCELL_BUILD", Path(__file__).resolve().parents[1] / "build")).resolve()
+from launch import BUILD
+
 COUNTS = (50_000, 500_000)
 JOB = f"""
 import os

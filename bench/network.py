@@ -13,8 +13,9 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from launch import WARDCELL
+
 HERE = Path(__file__).resolve().parent
-WARDCELL = Path(os.environ.get("WARDCELL_BUILD", HERE.parent / "build")).resolve() / "wardcell"
 HOST, ADDRESS, PORT, TUNNEL_PORT, BUMP_PORT = "bench.test", "127.0.0.1", 8443, 3128, 3129
 ROUNDS, SECONDS = 21, 0.5
 UNITS = ("requests", "bytes", "connections")

@@ -8,8 +8,9 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from launch import BUILD
+
 SOURCE = Path(__file__).resolve().parents[1]
-BUILD = Path(os.environ.get("WARDCELL_BUILD", SOURCE / "build")).resolve()
 RUNS = 300
 
 

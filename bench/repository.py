@@ -1,5 +1,4 @@
 """`git status` and `git commit` in a large repository. Further arguments name other builds to compare."""
-import os
 import statistics
 import subprocess
 import sys
@@ -7,8 +6,8 @@ import tempfile
 import time
 from pathlib import Path
 
-SOURCE = Path(__file__).resolve().parents[1]
-BUILD = Path(os.environ.get("WARDCELL_BUILD", SOURCE / "build")).resolve()
+from launch import BUILD
+
 FILE_COUNT, ROUNDS = 50_000, 21
 JOBS = {"git status": "git status", "git commit": "echo more >>0/0.c; git commit -qam more"}
 
