@@ -84,7 +84,7 @@ int granted_names_admit(const char *path, mode_t type)
     const struct name_grant *grant = name_grant_find(path);
     if (!grant)
         return -EPERM;
-    bool is_inner = strchr(path + strlen(grant->directory) + 1, '/');
+    bool is_inner = strchr(name_in_grant(grant, path), '/');
     /* The next launch would follow a link that matches the pattern, and grant what it leads to. */
     return type == S_IFLNK || (type == S_IFDIR && is_inner) ? -EPERM : 0;
 }
@@ -137,7 +137,7 @@ int granted_names_show(const char *path, int file)
     const struct name_grant *grant = name_grant_find(path);
     if (grant && grant->held->listings < 0)
         return take_descriptor(&opened);
-    const char *name = grant ? path + strlen(grant->directory) + 1 : NULL;
+    const char *name = grant ? name_in_grant(grant, path) : NULL;
     if (!name || strchr(name, '/'))
         return -EACCES;
     listings.exist = true;

@@ -31,7 +31,7 @@ void note_touch(const struct guard *guard, const char *path)
     /* Under a granted name, the view has at most a likeness of the user's file. */
     const struct name_grant *grant = name_grant_find(path);
     int start = grant ? grant->held->real : AT_FDCWD;
-    const char *rest = grant ? path + strlen(grant->directory) + 1 : path;
+    const char *rest = grant ? name_in_grant(grant, path) : path;
     /* A path with a link on the way is judged again under its real name. */
     struct stat status = {0};
     AUTO_CLOSE int file = open_without_links(start, rest, O_PATH | O_NOFOLLOW, 0);

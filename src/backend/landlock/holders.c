@@ -34,6 +34,14 @@ bool step_is_temporary(const struct backend_plan *plan, const struct step *step)
     return strcmp(step->path, "/tmp") == 0 || strcmp(step->path, "/dev/shm") == 0;
 }
 
+bool is_private_itself(const struct view *view, const char *path)
+{
+    FOR_EACH(step, view)
+        if (step_is_private(step) && strcmp(step->path, path) == 0)
+            return true;
+    return false;
+}
+
 bool leads_to_private(const struct view *view, const char *directory)
 {
     FOR_EACH(step, view)
@@ -222,14 +230,6 @@ static enum status choose_for_path(struct holders *holders, struct error *error)
     return STATUS_OK;
 }
 
-static bool is_or_leads_to_private(const struct view *view, const char *path)
-{
-    FOR_EACH(step, view)
-        if (step_is_private(step) && path_covers(path, step->path))
-            return true;
-    return false;
-}
-
 static enum status find_links(struct holders *holders, struct error *error)
 {
     const struct backend_plan *plan = holders->plan;
@@ -242,7 +242,8 @@ static enum status find_links(struct holders *holders, struct error *error)
         FOR_EACH(followed, &walked.links) {
             struct resolved_path link = {.written = followed->path};
             TRY(resolve(holders, link.written, &link.real, error));
-            if (link.real[1] && is_or_leads_to_private(plan->view, link.real) &&
+            if (link.real[1] &&
+                (is_private_itself(plan->view, link.real) || leads_to_private(plan->view, link.real)) &&
                 !LIST_APPEND(plan->arena, &holders->links, link))
                 return error_no_memory(error);
         }

@@ -43,6 +43,7 @@ const char *source_of(const struct holders *holders, const char *path);
 /* Appends where any real path has gone. Returns false if it has not moved. */
 bool append_real_place(const struct holders *holders, const char *path, struct text *text);
 
+bool is_private_itself(const struct view *view, const char *path);
 bool leads_to_private(const struct view *view, const char *directory);
 /* Whether the step is shared memory, or a directory that TMPDIR stands for. */
 bool step_is_temporary(const struct backend_plan *plan, const struct step *step);

@@ -217,14 +217,6 @@ static enum status fill_holders(const struct builder *builder, struct error *err
     return STATUS_OK;
 }
 
-static bool is_private_itself(const struct view *view, const char *path)
-{
-    FOR_EACH(step, view)
-        if (step_is_private(step) && strcmp(step->path, path) == 0)
-            return true;
-    return false;
-}
-
 enum status private_places_make(struct holders *holders, struct error *error)
 {
     const struct backend_plan *plan = holders->plan;

@@ -97,11 +97,10 @@ static bool remove_outdated(int parent, const char *name, const struct step *ste
 
 static bool make_entry(int parent, const char *name, const struct step *step)
 {
-    int result = create_entry(parent, name, step);
-    if (result < 0 && errno == EEXIST)
-        return !remove_outdated(parent, name, step) || create_entry(parent, name, step) == 0 ||
-               errno == EEXIST;
-    return result == 0;
+    int failure = create_entry(parent, name, step) < 0 ? errno : 0;
+    if (failure == EEXIST && remove_outdated(parent, name, step))
+        failure = create_entry(parent, name, step) < 0 ? errno : 0;
+    return failure == 0 || failure == EEXIST;
 }
 
 static bool take_step(struct builder *builder, const struct step *step)
